@@ -1,0 +1,82 @@
+package exchange
+
+import "github.com/gyre/gyre/internal/shape"
+
+// A Codec encodes, copies and measures batches of T. It needs no registration
+// and is safe for concurrent use.
+//
+// Every field travels, exported or not, and nil stays distinct from empty. A
+// [time.Time] keeps its instant and zone offset but not its zone's name or its
+// monotonic reading. Two references to one value arrive as two values.
+//
+// Numbers travel as they lie in memory: little-endian on amd64 and arm64. A
+// big-endian or 32-bit machine has another [Codec.Signature], so its data is
+// refused wherever signatures are compared. Padding and the order of map
+// entries vary, so equal records may encode to different bytes.
+type Codec[T any] struct{ plan *shape.Record }
+
+// NewCodec returns the Codec for T, or the error that [Codec.Portable] gives.
+func NewCodec[T any]() (*Codec[T], error) {
+	c := CodecFor[T]()
+	if err := c.Portable(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// CodecFor returns the Codec for any T, for records that may never have to
+// leave the process. If T is not portable, only Append and Decode fail.
+func CodecFor[T any]() *Codec[T] { return &Codec[T]{shape.RecordOf[T]()} }
+
+// Portable returns nil if T can be encoded. Otherwise its error names the field
+// that cannot: an interface, channel, function, unsafe pointer, map keyed by
+// pointers, [time.Location], [unique.Handle] or type of package sync.
+func (c *Codec[T]) Portable() error { return c.plan.Err }
+
+// Append appends a batch, with its count, to dst. It returns dst and an error
+// if a record is cyclic or nests slices, maps and pointers more than 10,000
+// deep, or if following them passes 2 GiB of output.
+func (c *Codec[T]) Append(dst []byte, records []T) ([]byte, error) {
+	return shape.Append(c.plan, dst, records)
+}
+
+// Decode appends the batch at the start of src to dst, and returns the bytes
+// that follow it. The records share no memory with src. Whatever src holds,
+// time and memory are proportional to its length. On an error Decode returns
+// dst and src.
+func (c *Codec[T]) Decode(dst []T, src []byte) (records []T, rest []byte, err error) {
+	return shape.Decode(c.plan, dst, src)
+}
+
+// Flat reports whether T holds no pointer, so that a batch travels as one copy
+// of its memory.
+func (c *Codec[T]) Flat() bool { return c.plan.Flat }
+
+// Deep reports whether T holds a slice, map or pointer, so that Clone does more
+// than copy.
+func (c *Codec[T]) Deep() bool { return c.plan.Deep }
+
+// Bytes estimates the memory that records hold, with their strings, slices,
+// maps and pointers but not what lies behind an interface. It takes constant
+// time if T is flat.
+func (c *Codec[T]) Bytes(records []T) int { return shape.Bytes(c.plan, records) }
+
+// Clone appends a deep copy of src to dst, cycles included. The copy shares
+// only strings, map keys, interfaces, channels, functions, and pointers to
+// resources: values such as a client or a file that hold a lock, channel,
+// function or unsafe pointer.
+func (c *Codec[T]) Clone(dst, src []T) []T {
+	out := append(dst, src...)
+	if c.plan.Deep {
+		shape.Unshare(c.plan, out[len(dst):])
+	}
+	return out
+}
+
+// Signature describes T's structure with its type and field names. Codecs with
+// equal signatures read each other's batches.
+func (c *Codec[T]) Signature() string { return c.plan.Signature }
+
+// Poison overwrites records so that a use after their release shows: with bytes
+// of 0xdb and true if T is flat, and with zero values otherwise.
+func (c *Codec[T]) Poison(records []T) { shape.Poison(c.plan, records) }

@@ -1,0 +1,268 @@
+package exchange
+
+import (
+	"iter"
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/gyre/gyre/internal/shape"
+)
+
+// A Table is a hash map for callers that already have each key's hash, usually
+// from [Key.Hash]. Equal keys must come with equal hashes. Keys are compared as
+// by [Key.Equal] and stored in canonical form; a K that [NewKey] refuses is
+// compared by ==.
+//
+// The zero Table is empty and ready to use. It must not be copied once used, and
+// is not safe for concurrent use. Values lie in the table itself, so a pointer
+// to one is valid only until the next Put, Delete, Reserve or Clear.
+type Table[K comparable, V any] struct {
+	slots []slot[K, V] // probed linearly; a power of two, at most 3/4 full
+	// scatter maps tags to slots. It is drawn anew for each table and whenever
+	// one empties or shrinks: keys that arrived in slot order would pile up.
+	scatter   uint64
+	shift     uint8
+	ranging   int32 // loops over All in progress
+	len       int
+	irregular *shape.Key   // nil if == is right for K
+	spare     []slot[K, V] // zeroed memory that Clear set aside
+}
+
+// With the tag in the middle, it fills the padding of a 4-byte key or value.
+type slot[K comparable, V any] struct {
+	value V
+	tag   uint32 // 0 if the slot is empty
+	key   K
+}
+
+const (
+	minSlots = 8
+	// A table of more than smallSlots is sparse when under one slot in sparseRatio is used.
+	smallSlots  = 64
+	sparseRatio = 16
+	// A table grows straight into its spare memory once it needs 1/spareRatio of it.
+	spareRatio = 4
+)
+
+func tagOf(hash uint64) uint32 { return uint32(hash^hash>>32) | 1 }
+
+func slotsFor(entries int) int {
+	return max(minSlots, 1<<bits.Len(uint(entries+(entries-1)/3)))
+}
+
+func (t *Table[K, V]) home(tag uint32) int { return int(uint64(tag) * t.scatter >> (t.shift & 63)) }
+
+// Len returns the number of entries.
+func (t *Table[K, V]) Len() int { return t.len }
+
+// Find returns the value for k, or nil.
+func (t *Table[K, V]) Find(hash uint64, k K) *V {
+	slots, tag := t.slots, tagOf(hash)
+	for i := t.home(tag); uint(i) < uint(len(slots)); i = (i + 1) & (len(slots) - 1) {
+		s := &slots[i]
+		if s.tag == tag {
+			if s.key == k {
+				return &s.value
+			}
+			if i, found := t.probe(tag, k); found {
+				return &slots[i].value
+			}
+			break
+		}
+		if s.tag == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// Put returns the value for k, first adding a zero value if there is none.
+func (t *Table[K, V]) Put(hash uint64, k K) (v *V, added bool) {
+	slots, tag := t.slots, tagOf(hash)
+	for i := t.home(tag); uint(i) < uint(len(slots)); i = (i + 1) & (len(slots) - 1) {
+		s := &slots[i]
+		if s.tag == tag {
+			if s.key == k {
+				return &s.value, false
+			}
+			break
+		}
+		if s.tag == 0 {
+			if t.full() || t.irregular != nil || t.ranging != 0 {
+				break
+			}
+			s.tag, s.key = tag, k
+			t.len++
+			return &s.value, true
+		}
+	}
+	return t.put(tag, k)
+}
+
+// put is Put in full. The loops in Find and Put settle the usual cases without
+// a call, which would make them spill their registers.
+func (t *Table[K, V]) put(tag uint32, k K) (v *V, added bool) {
+	i, found := t.probe(tag, k)
+	if found {
+		return &t.slots[i].value, false
+	}
+	t.checkNotRanging()
+	if t.full() {
+		t.Reserve(t.len + 1)
+		i, _ = t.probe(tag, k)
+	}
+	if t.irregular != nil {
+		k = shape.Canonical(t.irregular, k)
+	}
+	s := &t.slots[i]
+	s.tag, s.key = tag, k
+	t.len++
+	return &s.value, true
+}
+
+// probe returns the slot that holds k, or else the one that would.
+func (t *Table[K, V]) probe(tag uint32, k K) (i int, found bool) {
+	slots := t.slots
+	if len(slots) == 0 {
+		return 0, false
+	}
+	for i = t.home(tag); slots[i].tag != 0; i = (i + 1) & (len(slots) - 1) {
+		s := &slots[i]
+		if s.tag == tag && (s.key == k || t.irregular != nil && shape.Equal(t.irregular, s.key, k)) {
+			return i, true
+		}
+	}
+	return i, false
+}
+
+// Delete removes k and reports whether it was there. A table gives its memory
+// back as it empties.
+func (t *Table[K, V]) Delete(hash uint64, k K) bool {
+	hole, found := t.probe(tagOf(hash), k)
+	if !found {
+		return false
+	}
+	// Move back each later entry of the run that the hole would cut off from its home.
+	slots, mask := t.slots, len(t.slots)-1
+	for i := (hole + 1) & mask; slots[i].tag != 0; i = (i + 1) & mask {
+		if (i-t.home(slots[i].tag))&mask >= (i-hole)&mask {
+			slots[hole], hole = slots[i], i
+		}
+	}
+	slots[hole] = slot[K, V]{}
+	t.len--
+	t.shrink()
+	return true
+}
+
+// All yields every entry, in an order that differs from table to table. The
+// loop may change values and Delete the key that it was just given, but no
+// other. Adding a key, Reserve and Clear panic until it ends.
+func (t *Table[K, V]) All() iter.Seq2[K, *V] {
+	return func(yield func(K, *V) bool) {
+		if t.len == 0 {
+			return
+		}
+		t.ranging++
+		defer t.endRange(t.len)
+		// Going backwards from an empty slot, Delete moves only entries already seen.
+		slots, i := t.slots, 0
+		for slots[i].tag != 0 {
+			i++
+		}
+		for left := t.len; left > 0; {
+			i = (i - 1) & (len(slots) - 1)
+			if s := &slots[i]; s.tag != 0 {
+				if left--; !yield(s.key, &s.value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (t *Table[K, V]) endRange(lenBefore int) {
+	t.ranging--
+	if t.len < lenBefore {
+		t.shrink()
+	}
+}
+
+func (t *Table[K, V]) checkNotRanging() {
+	if t.ranging != 0 {
+		panic("exchange: Table grown or cleared inside a loop over All")
+	}
+}
+
+// Clear removes every entry and keeps the memory for later ones. Its amortized
+// cost follows the number of entries, not the most that the table ever held.
+func (t *Table[K, V]) Clear() {
+	t.checkNotRanging()
+	if t.len == 0 {
+		return
+	}
+	clear(t.slots)
+	if t.sparse() {
+		if len(t.slots) > len(t.spare) {
+			t.spare = t.slots
+		}
+		t.slots = nil
+	}
+	t.len, t.scatter = 0, rand.Uint64()|1
+}
+
+// Reserve makes room for n entries in all.
+func (t *Table[K, V]) Reserve(n int) {
+	t.checkNotRanging()
+	if n <= len(t.slots)/4*3 {
+		return
+	}
+	if t.scatter == 0 {
+		t.scatter = rand.Uint64() | 1
+		if plan := shape.KeyOf[K](); plan.Err == nil && !plan.Regular {
+			t.irregular = plan
+		}
+	}
+	size := slotsFor(n)
+	if size*spareRatio >= len(t.spare) {
+		spare := t.spare
+		t.spare = nil
+		if size <= len(spare) {
+			t.moveTo(spare)
+			return
+		}
+	}
+	t.moveTo(make([]slot[K, V], size))
+}
+
+func (t *Table[K, V]) full() bool { return t.len >= len(t.slots)>>2*3 }
+
+func (t *Table[K, V]) sparse() bool {
+	return len(t.slots) > smallSlots && t.len*sparseRatio < len(t.slots)
+}
+
+func (t *Table[K, V]) shrink() {
+	if t.len == 0 {
+		t.spare = nil
+	}
+	if t.sparse() && t.ranging == 0 {
+		t.scatter, t.spare = rand.Uint64()|1, nil
+		t.moveTo(make([]slot[K, V], slotsFor(2*t.len+1)))
+	}
+}
+
+// moveTo moves the entries into empty slots. Homes are the top bits of a
+// product, so growing keeps their order and sweeps both arrays once.
+func (t *Table[K, V]) moveTo(slots []slot[K, V]) {
+	old, mask := t.slots, len(slots)-1
+	t.slots, t.shift = slots, uint8(bits.LeadingZeros64(uint64(mask)))
+	for from := range old {
+		if s := &old[from]; s.tag != 0 {
+			i := t.home(s.tag)
+			for slots[i].tag != 0 {
+				i = (i + 1) & mask
+			}
+			slots[i] = *s
+		}
+	}
+}

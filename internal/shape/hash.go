@@ -1,0 +1,179 @@
+package shape
+
+import (
+	"encoding/binary"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+)
+
+// Checkpoints store state by hash, so this definition must never change.
+//
+// A key that is one string hashes to its XXH3. Any other is laid out as its
+// canonical leaves, little-endian and without padding: an int takes 8 bytes, a
+// string is its XXH3, a time is 8 bytes of Unix seconds and 4 of nanoseconds.
+// The bytes are cut into 64-bit words, the last filled with zeros, and from
+// h = seed each word gives h = mix(h ^ word).
+const seed = 0x9e3779b97f4a7c15
+
+var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
+
+// mix is Pelle Evensen's Moremur, a bijection in which every bit moves every other.
+func mix(x uint64) uint64 {
+	x = (x ^ x>>27) * 0x3c79ac492ba7b653
+	x = (x ^ x>>33) * 0x1c69b3f74ac4ae35
+	return x ^ x>>27
+}
+
+// inline returns f(). The compiler charges little for a call to a parameter
+// and has a large budget for a literal that is called once, so a function that
+// wraps its body in inline is inlined whole. The tests on sizes in such a body
+// then fold away, though the ordinary budget would have counted every branch.
+func inline(f func() uint64) uint64 { return f() }
+
+// Hash returns the hash of k.
+func Hash[K comparable](key *Key, k K) uint64 {
+	return inline(func() uint64 {
+		size, align := unsafe.Sizeof(k), unsafe.Alignof(k)
+		if size > 16 || size != align && (align < 4 || size == 0) || !key.dense {
+			spilled := k // so that k itself can stay in registers
+			return key.hash(unsafe.Pointer(&spilled))
+		}
+		words := k
+		p := unsafe.Pointer(&words)
+		if size == align {
+			return mix(seed ^ loadUint(p, size))
+		}
+		h := mix(seed ^ loadWord(p, align))
+		if size == 12 {
+			h = mix(h ^ uint64(*(*uint32)(unsafe.Add(p, 8))))
+		} else if size == 16 {
+			h = mix(h ^ loadWord(unsafe.Add(p, 8), align))
+		}
+		return h
+	})
+}
+
+// loadWord reads 8 bytes in pieces of the size that probably just wrote them:
+// a load that spans two pending stores stalls until both have retired. The sum
+// keeps the compiler from joining the loads.
+func loadWord(p unsafe.Pointer, align uintptr) uint64 {
+	if align == 8 {
+		return *(*uint64)(p)
+	}
+	return uint64(*(*uint32)(p)) + uint64(*(*uint32)(unsafe.Add(p, 4)))<<32
+}
+
+func (key *Key) hash(p unsafe.Pointer) uint64 {
+	switch {
+	case key.text:
+		return xxh3.HashString(*(*string)(unsafe.Add(p, key.leaves[0].offset)))
+	case key.dense:
+		return hashBytes(key.root.bytes(p, 1))
+	}
+	return key.hashLeaves(p)
+}
+
+func hashBytes(b []byte) uint64 {
+	h := uint64(seed)
+	for ; len(b) >= 8; b = b[8:] {
+		h = mix(h ^ binary.LittleEndian.Uint64(b))
+	}
+	if len(b) == 0 {
+		return h
+	}
+	for i, c := range b {
+		h ^= uint64(c) << (8 * i & 63)
+	}
+	return mix(h)
+}
+
+// A hasher packs values into words.
+type hasher struct {
+	hash, word uint64
+	used       uint8
+}
+
+func (h hasher) add(value uint64, bits uint8) hasher {
+	h.word |= value << (h.used & 63)
+	if h.used+bits < 64 {
+		return hasher{h.hash, h.word, h.used + bits}
+	}
+	return hasher{mix(h.hash ^ h.word), value >> (64 - h.used), h.used + bits - 64}
+}
+
+func (key *Key) hashLeaves(start unsafe.Pointer) uint64 {
+	h := hasher{hash: seed}
+	for _, l := range key.leaves {
+		p, size := unsafe.Add(start, l.offset), uintptr(l.size)
+		var value uint64
+		bits := l.bits
+		switch l.kind {
+		case kindInt:
+			value = uint64(loadInt(p, size)) & (^uint64(0) >> ((64 - bits) & 63))
+		case kindFloat:
+			value = floatBits(p, size)
+		case kindString:
+			value = xxh3.HashString(*(*string)(p))
+		case kindTime:
+			t := (*time.Time)(p)
+			h = h.add(uint64(t.Unix()), 64)
+			value, bits = uint64(t.Nanosecond()), 32
+		case kindAddr:
+			addr := loadAddr(p)
+			b := addr.As16()
+			h = h.add(binary.LittleEndian.Uint64(b[:8]), 64).add(binary.LittleEndian.Uint64(b[8:]), 64)
+			value = xxh3.HashString(addr.Zone()) + uint64(addr.BitLen())
+		default:
+			value = loadUint(p, size)
+		}
+		h = h.add(value, bits)
+	}
+	if h.used > 0 {
+		return mix(h.hash ^ h.word)
+	}
+	return h.hash
+}
+
+// HashLeading sets hashes[i] to the hash of the K with which records[i] starts.
+func HashLeading[T any, K comparable](key *Key, records []T, hashes []uint64) {
+	key.checkLeads(reflect.TypeFor[T]())
+	hashes = hashes[:len(records)]
+	var k K
+	switch size := unsafe.Sizeof(k); {
+	case key.dense && size <= 16:
+		for i := range records {
+			hashes[i] = Hash(key, *(*K)(unsafe.Pointer(&records[i])))
+		}
+	case key.text && size == unsafe.Sizeof(""):
+		for i := range records {
+			hashes[i] = xxh3.HashString(*(*string)(unsafe.Pointer(&records[i])))
+		}
+	default:
+		for i := range records {
+			hashes[i] = key.hash(unsafe.Pointer(&records[i]))
+		}
+	}
+}
+
+// checkLeads panics unless record is the key or starts with it.
+func (key *Key) checkLeads(record reflect.Type) {
+	var known []reflect.Type
+	if p := key.leads.Load(); p != nil {
+		known = *p
+	}
+	if slices.Contains(known, record) {
+		return
+	}
+	for t := record; t != key.root.typ; t = t.Field(0).Type {
+		if t.Kind() != reflect.Struct || t.NumField() == 0 || t.Field(0).Offset != 0 {
+			panic(fmt.Sprintf("exchange: key type %v is neither %v nor its first field", key.root.typ, record))
+		}
+	}
+	// An entry lost to a concurrent store is only checked again.
+	key.leads.Store(new(append(slices.Clip(known), record)))
+}
