@@ -35,37 +35,55 @@ func mix(x uint64) uint64 {
 // then fold away, though the ordinary budget would have counted every branch.
 func inline(f func() uint64) uint64 { return f() }
 
+// inlineSize is the size of the largest dense key that is hashed without a call.
+const inlineSize = 32
+
 // Hash returns the hash of k.
 func Hash[K comparable](key *Key, k K) uint64 {
 	return inline(func() uint64 {
 		size, align := unsafe.Sizeof(k), unsafe.Alignof(k)
-		if size > 16 || size != align && (align < 4 || size == 0) || !key.dense {
+		if size > inlineSize || !key.dense {
 			spilled := k // so that k itself can stay in registers
 			return key.hash(unsafe.Pointer(&spilled))
 		}
 		words := k
 		p := unsafe.Pointer(&words)
-		if size == align {
-			return mix(seed ^ loadUint(p, size))
+		h := mix(seed ^ loadWord(p, size, align))
+		if size > 8 {
+			h = mix(h ^ loadWord(unsafe.Add(p, 8), size-8, align))
 		}
-		h := mix(seed ^ loadWord(p, align))
-		if size == 12 {
-			h = mix(h ^ uint64(*(*uint32)(unsafe.Add(p, 8))))
-		} else if size == 16 {
-			h = mix(h ^ loadWord(unsafe.Add(p, 8), align))
+		if size > 16 {
+			h = mix(h ^ loadWord(unsafe.Add(p, 16), size-16, align))
+		}
+		if size > 24 {
+			h = mix(h ^ loadWord(unsafe.Add(p, 24), size-24, align))
 		}
 		return h
 	})
 }
 
-// loadWord reads 8 bytes in pieces of the size that probably just wrote them:
-// a load that spans two pending stores stalls until both have retired. The sum
-// keeps the compiler from joining the loads.
-func loadWord(p unsafe.Pointer, align uintptr) uint64 {
-	if align == 8 {
-		return *(*uint64)(p)
-	}
-	return uint64(*(*uint32)(p)) + uint64(*(*uint32)(unsafe.Add(p, 4)))<<32
+// loadWord reads the first 8 of size bytes, or all if there are fewer.
+func loadWord(p unsafe.Pointer, size, align uintptr) uint64 {
+	return inline(func() (word uint64) {
+		if size >= 8 && align != 4 {
+			return binary.LittleEndian.Uint64((*[8]byte)(p)[:])
+		}
+		if size >= 8 {
+			// The halves were probably just stored apart, and one load of both would
+			// stall until they retire. A sum keeps the compiler from joining the loads.
+			return uint64(*(*uint32)(p)) + uint64(*(*uint32)(unsafe.Add(p, 4)))<<32
+		}
+		if size&4 != 0 {
+			word = uint64(binary.LittleEndian.Uint32((*[4]byte)(p)[:]))
+		}
+		if size&2 != 0 {
+			word += uint64(binary.LittleEndian.Uint16((*[2]byte)(unsafe.Add(p, size&4))[:])) << (8 * (size & 4))
+		}
+		if size&1 != 0 {
+			word += uint64(*(*byte)(unsafe.Add(p, size&6))) << (8 * (size & 6))
+		}
+		return word
+	})
 }
 
 func (key *Key) hash(p unsafe.Pointer) uint64 {
@@ -73,23 +91,17 @@ func (key *Key) hash(p unsafe.Pointer) uint64 {
 	case key.text:
 		return xxh3.HashString(*(*string)(unsafe.Add(p, key.leaves[0].offset)))
 	case key.dense:
-		return hashBytes(key.root.bytes(p, 1))
+		return hashDense(p, key.root.size)
 	}
 	return key.hashLeaves(p)
 }
 
-func hashBytes(b []byte) uint64 {
+func hashDense(p unsafe.Pointer, size uintptr) uint64 {
 	h := uint64(seed)
-	for ; len(b) >= 8; b = b[8:] {
-		h = mix(h ^ binary.LittleEndian.Uint64(b))
+	for done := uintptr(0); done < size; done += 8 {
+		h = mix(h ^ loadWord(unsafe.Add(p, done), size-done, 1))
 	}
-	if len(b) == 0 {
-		return h
-	}
-	for i, c := range b {
-		h ^= uint64(c) << (8 * i & 63)
-	}
-	return mix(h)
+	return h
 }
 
 // A hasher packs values into words.
@@ -145,7 +157,7 @@ func HashLeading[T any, K comparable](key *Key, records []T, hashes []uint64) {
 	hashes = hashes[:len(records)]
 	var k K
 	switch size := unsafe.Sizeof(k); {
-	case key.dense && size <= 16:
+	case key.dense && size <= inlineSize:
 		for i := range records {
 			hashes[i] = Hash(key, *(*K)(unsafe.Pointer(&records[i])))
 		}

@@ -1,0 +1,278 @@
+package exchange_test
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+	"unsafe"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/gyre/gyre/exchange"
+)
+
+func ExampleKey() {
+	type visit struct {
+		Page string
+		Day  time.Time
+	}
+	key, err := exchange.NewKey[visit]()
+	if err != nil {
+		panic(err)
+	}
+	day := time.Date(2024, 5, 1, 0, 0, 0, 0, time.UTC)
+	here, there := visit{"/", day}, visit{"/", day.In(time.FixedZone("CEST", 7200))}
+	fmt.Println(key.Equal(here, there), key.Hash(here) == key.Hash(there))
+
+	_, err = exchange.NewKey[struct{ User *string }]()
+	fmt.Println(err)
+	// Output:
+	// true true
+	// type struct { User *string } cannot be a key: field User (*string) is a pointer, which compares by address; use the value it points to
+}
+
+func keyFor[K comparable](tb testing.TB) *exchange.Key[K] {
+	tb.Helper()
+	key, err := exchange.NewKey[K]()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return key
+}
+
+// hashByDefinition hashes fixed-size parts as the format is defined.
+func hashByDefinition(t *testing.T, parts ...any) uint64 {
+	t.Helper()
+	var b []byte
+	for _, part := range parts {
+		var err error
+		if b, err = binary.Append(b, binary.LittleEndian, part); err != nil {
+			t.Fatal(err)
+		}
+	}
+	h := uint64(0x9e3779b97f4a7c15)
+	for b = append(b, make([]byte, -len(b)&7)...); len(b) > 0; b = b[8:] {
+		h ^= binary.LittleEndian.Uint64(b)
+		h = (h ^ h>>27) * 0x3c79ac492ba7b653
+		h = (h ^ h>>33) * 0x1c69b3f74ac4ae35
+		h ^= h >> 27
+	}
+	return h
+}
+
+// checkHash checks every way of hashing k, and that none allocates.
+func checkHash[K comparable](t *testing.T, k K, want uint64) {
+	t.Helper()
+	type record struct {
+		key  K
+		rest string
+	}
+	key, records, keys := keyFor[K](t), []record{{}, {k, "x"}}, []K{k}
+	var got [4]uint64
+	allocs := testing.AllocsPerRun(10, func() {
+		exchange.HashLeading(key, records, got[:2])
+		exchange.HashLeading(key, keys, got[2:])
+		got[0], got[3] = key.Hash(k), key.Hash(key.Canonical(k))
+		if !key.Equal(key.Canonical(k), k) {
+			t.Errorf("%T %v differs from its canonical form", k, k)
+		}
+	})
+	if got != [4]uint64{want, want, want, want} || allocs != 0 {
+		t.Errorf("%T %v hashes to %#x with %v allocations, want %#x with none", k, k, got, allocs, want)
+	}
+}
+
+func checkRandomHashes[K comparable](t *testing.T) {
+	t.Helper()
+	source := rand.NewChaCha8([32]byte{})
+	for range 10 {
+		var k K
+		if err := binary.Read(source, binary.LittleEndian, &k); err != nil {
+			t.Fatal(err)
+		}
+		checkHash(t, k, hashByDefinition(t, k))
+	}
+}
+
+type paddedKey struct {
+	A int8
+	B int64
+	C int16
+	D uint32
+	E bool
+}
+
+func TestHashFollowsItsDefinition(t *testing.T) {
+	for _, check := range []func(*testing.T){
+		checkRandomHashes[struct{}], checkRandomHashes[bool], checkRandomHashes[int8], checkRandomHashes[int16],
+		checkRandomHashes[int32], checkRandomHashes[uint64], checkRandomHashes[[3]byte], checkRandomHashes[[5]byte],
+		checkRandomHashes[[3]int16], checkRandomHashes[[7]byte], checkRandomHashes[struct{ A, B int32 }],
+		checkRandomHashes[[3]uint32], checkRandomHashes[[2]int64], checkRandomHashes[[21]byte], checkRandomHashes[[7]int32],
+		checkRandomHashes[[4]uint64], checkRandomHashes[[39]byte], checkRandomHashes[paddedKey], checkRandomHashes[[3]paddedKey],
+	} {
+		check(t)
+	}
+	checkHash(t, -7, hashByDefinition(t, int64(-7)))
+	checkHash(t, complex64(1+2i), hashByDefinition(t, float32(1), float32(2)))
+	checkHash(t, "gyre", xxh3.HashString("gyre"))
+	checkHash(t, [2]string{"a", "bc"}, hashByDefinition(t, xxh3.HashString("a"), xxh3.HashString("bc")))
+	checkHash(t, time.Unix(-5, 9), hashByDefinition(t, int64(-5), int32(9)))
+}
+
+// Saved state is found by these values. They must never change.
+func TestHashIsPinned(t *testing.T) {
+	checkHash(t, uint32(1), 0x087164d5c9e6ae5e)
+	checkHash(t, -1, 0x560d5c599c8c5172)
+	checkHash(t, "", 0x2d06800538d394c2)
+	checkHash(t, "gyre", 0x03f5281dbb5e7fdc)
+	checkHash(t, strings.Repeat("gyre", 300), 0xde0cd053cc836e62)
+	checkHash(t, paddedKey{-1, 2, -3, 4, true}, 0x373704e159673d6f)
+	checkHash(t, math.NaN(), 0x06d573ee1bb41906)
+	checkHash(t, time.Unix(1700000000, 5), 0xd67b3f5a901853e5)
+	checkHash(t, netip.MustParseAddrPort("[fe80::1%eth0]:80"), 0x4f0bc36a06678240)
+}
+
+func TestHashIgnoresPadding(t *testing.T) {
+	dirty := make([]paddedKey, 1)
+	exchange.CodecFor[paddedKey]().Poison(dirty)
+	k := &dirty[0]
+	k.A, k.B, k.C, k.D, k.E = 1, 2, 3, 4, false
+	if (*[2]byte)(unsafe.Pointer(k))[1] == 0 {
+		t.Fatal("the padding is clean")
+	}
+	key, got := keyFor[paddedKey](t), make([]uint64, 1)
+	exchange.HashLeading(key, dirty, got)
+	if want := key.Hash(paddedKey{1, 2, 3, 4, false}); got[0] != want {
+		t.Errorf("hash is %#x, want %#x", got[0], want)
+	}
+}
+
+func TestEqualKeysMeet(t *testing.T) {
+	type stamp time.Time
+	type mixed struct {
+		x  float64
+		y  [1]float32
+		at stamp
+	}
+	key, now, minusZero := keyFor[mixed](t), time.Now(), math.Copysign(0, -1)
+	if key.Regular() || !keyFor[paddedKey](t).Regular() || !keyFor[netip.Prefix](t).Regular() {
+		t.Error("only keys with floats or times are irregular")
+	}
+	classes := [][]mixed{
+		{{}, {x: minusZero}, {y: [1]float32{float32(minusZero)}}, {at: stamp(time.Time{}.Local())}},
+		{{x: math.NaN()}, {x: math.Float64frombits(0xfff0000000000123)}},
+		{{y: [1]float32{float32(math.NaN())}}, {y: [1]float32{math.Float32frombits(0xff800001)}}},
+		{{at: stamp(now)}, {at: stamp(now.Round(0))}, {at: stamp(now.In(time.FixedZone("", 60)))}},
+		{{at: stamp(now.Add(1))}},
+		{{x: math.Inf(-1)}},
+	}
+	form := func(k mixed) any {
+		k = key.Canonical(k)
+		return [3]any{math.Float64bits(k.x), math.Float32bits(k.y[0]), k.at}
+	}
+	for i, class := range classes {
+		for j, other := range classes {
+			for _, a := range class {
+				b, same := other[0], i == j
+				if key.Equal(a, b) != same || (key.Hash(a) == key.Hash(b)) != same || (form(a) == form(b)) != same {
+					t.Errorf("%v and %v: want equality, hash and canonical form all to say %v", a, b, same)
+				}
+			}
+		}
+	}
+}
+
+func TestStridedKeysSpreadInEveryByte(t *testing.T) {
+	const n = 1 << 14
+	key := keyFor[uint64](t)
+	for shift := range 64 - bits.Len(n) {
+		var counts [8][exchange.Groups]float64
+		for i := range uint64(n) {
+			h := key.Hash(i << shift)
+			for b := range counts {
+				counts[b][exchange.Group(h<<(8*b))]++
+			}
+		}
+		for b, bins := range counts {
+			chi := 0.0
+			for _, c := range bins {
+				chi += (c - n/256) * (c - n/256) / (n / 256)
+			}
+			if chi > 370 { // five standard deviations above the mean of 255
+				t.Errorf("stride 2^%d: byte %d has chi-squared %.0f", shift, b, chi)
+			}
+		}
+	}
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func checkRefusals(t *testing.T, cases map[string]error) {
+	t.Helper()
+	for want, err := range cases {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("error is %v, want one with %q", err, want)
+		}
+	}
+}
+
+func panicOf(f func()) (message string) {
+	defer func() { message = fmt.Sprint(recover()) }()
+	f()
+	return ""
+}
+
+func TestKeyRefusals(t *testing.T) {
+	type inner struct{ p *int }
+	checkRefusals(t, map[string]error{
+		"field in[].p (*int) is a pointer": errorOf(exchange.NewKey[struct{ in [2]inner }]()),
+		"it is an interface":               errorOf(exchange.NewKey[any]()),
+		"field C (chan int) is a channel":  errorOf(exchange.NewKey[struct{ C chan int }]()),
+		"is an unsafe pointer":             errorOf(exchange.NewKey[unsafe.Pointer]()),
+	})
+	got := panicOf(func() { exchange.HashLeading(keyFor[int64](t), []paddedKey{{}}, make([]uint64, 1)) })
+	if !strings.Contains(got, "nor its first field") {
+		t.Errorf("hashing by a later field: panic is %q", got)
+	}
+}
+
+var hashSink uint64
+
+func benchmarkHash[K comparable](b *testing.B, nth func(int) K) {
+	b.Helper()
+	key, keys, hashes := keyFor[K](b), make([]K, 1024), make([]uint64, 1024)
+	for i := range keys {
+		keys[i] = nth(i)
+	}
+	b.Run(fmt.Sprintf("%T/one", keys[0]), func(b *testing.B) {
+		var sum uint64
+		for i := range b.N {
+			sum += key.Hash(keys[i&1023])
+		}
+		hashSink = sum
+	})
+	b.Run(fmt.Sprintf("%T/batch", keys[0]), func(b *testing.B) {
+		for i := 0; i < b.N; i += len(keys) {
+			exchange.HashLeading(key, keys, hashes)
+		}
+	})
+}
+
+type edgeKey struct{ from, to uint32 }
+
+func BenchmarkHash(b *testing.B) {
+	benchmarkHash(b, func(i int) uint32 { return uint32(i) })
+	benchmarkHash(b, func(i int) uint64 { return uint64(i) })
+	benchmarkHash(b, func(i int) edgeKey { return edgeKey{1, uint32(i)} })
+	benchmarkHash(b, func(i int) [2]int { return [2]int{i} })
+	benchmarkHash(b, func(i int) [4]int { return [4]int{i} })
+	benchmarkHash(b, func(i int) string { return fmt.Sprint("word", i) })
+	benchmarkHash(b, func(i int) float64 { return float64(i) })
+	benchmarkHash(b, func(i int) paddedKey { return paddedKey{B: int64(i)} })
+}
