@@ -33,9 +33,7 @@ func NewKey[K comparable]() (*Key[K], error) {
 func (key *Key[K]) Hash(k K) uint64 { return shape.Hash(key.plan, k) }
 
 // Equal reports whether a and b have the same canonical form.
-func (key *Key[K]) Equal(a, b K) bool {
-	return a == b || !key.plan.Regular && shape.Equal(key.plan, a, b)
-}
+func (key *Key[K]) Equal(a, b K) bool { return shape.Equal(key.plan, a, b) }
 
 // Canonical returns the one value that stands for all keys equal to k: times
 // are in UTC with no monotonic reading, zeros are positive, and NaNs have one

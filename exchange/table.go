@@ -44,7 +44,9 @@ const (
 	spareRatio = 4
 )
 
-func tagOf(hash uint64) uint32 { return uint32(hash^hash>>32) | 1 }
+// tag is a method because generic code is inlined even where this package is
+// imported only indirectly.
+func (*Table[K, V]) tag(hash uint64) uint32 { return uint32(hash^hash>>32) | 1 }
 
 func slotsFor(entries int) int {
 	return max(minSlots, 1<<bits.Len(uint(entries+(entries-1)/3)))
@@ -57,7 +59,7 @@ func (t *Table[K, V]) Len() int { return t.len }
 
 // Find returns the value for k, or nil.
 func (t *Table[K, V]) Find(hash uint64, k K) *V {
-	slots, tag := t.slots, tagOf(hash)
+	slots, tag := t.slots, t.tag(hash)
 	for i := t.home(tag); uint(i) < uint(len(slots)); i = (i + 1) & (len(slots) - 1) {
 		s := &slots[i]
 		if s.tag == tag {
@@ -78,7 +80,7 @@ func (t *Table[K, V]) Find(hash uint64, k K) *V {
 
 // Put returns the value for k, first adding a zero value if there is none.
 func (t *Table[K, V]) Put(hash uint64, k K) (v *V, added bool) {
-	slots, tag := t.slots, tagOf(hash)
+	slots, tag := t.slots, t.tag(hash)
 	for i := t.home(tag); uint(i) < uint(len(slots)); i = (i + 1) & (len(slots) - 1) {
 		s := &slots[i]
 		if s.tag == tag {
@@ -138,7 +140,7 @@ func (t *Table[K, V]) probe(tag uint32, k K) (i int, found bool) {
 // Delete removes k and reports whether it was there. A table gives its memory
 // back as it empties.
 func (t *Table[K, V]) Delete(hash uint64, k K) bool {
-	hole, found := t.probe(tagOf(hash), k)
+	hole, found := t.probe(t.tag(hash), k)
 	if !found {
 		return false
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 	"time"
 	"unsafe"
@@ -22,18 +23,40 @@ const seed = 0x9e3779b97f4a7c15
 
 var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 
+// unalignedLoads is set where a word can be read at any address.
+const unalignedLoads = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
+
+// The helpers of Hash are generic so that they are inlined wherever it is
+// instantiated: the compiler may lack the bodies of plain functions in a
+// package that it imports only indirectly.
+
 // mix is Pelle Evensen's Moremur, a bijection in which every bit moves every other.
-func mix(x uint64) uint64 {
+func mix[W uint64](x W) W {
 	x = (x ^ x>>27) * 0x3c79ac492ba7b653
 	x = (x ^ x>>33) * 0x1c69b3f74ac4ae35
 	return x ^ x>>27
+}
+
+func load[W uint8 | uint16 | uint32 | uint64](p unsafe.Pointer, offset uintptr) uint64 {
+	return uint64(*(*W)(unsafe.Add(p, offset)))
+}
+
+// loadWord reads 8 bytes of a K. If its fields are 4 bytes wide they were
+// probably just stored apart, and one load of both would stall until the stores
+// retire. A sum keeps the compiler from joining the two loads.
+func loadWord[K any](k *K, offset uintptr) uint64 {
+	p := unsafe.Add(unsafe.Pointer(k), offset)
+	if unsafe.Alignof(*k) == 4 {
+		return uint64(*(*uint32)(p)) + uint64(*(*uint32)(unsafe.Add(p, 4)))<<32
+	}
+	return *(*uint64)(p)
 }
 
 // inline returns f(). The compiler charges little for a call to a parameter
 // and has a large budget for a literal that is called once, so a function that
 // wraps its body in inline is inlined whole. The tests on sizes in such a body
 // then fold away, though the ordinary budget would have counted every branch.
-func inline(f func() uint64) uint64 { return f() }
+func inline[R any](f func() R) R { return f() }
 
 // inlineSize is the size of the largest dense key that is hashed without a call.
 const inlineSize = 32
@@ -41,48 +64,38 @@ const inlineSize = 32
 // Hash returns the hash of k.
 func Hash[K comparable](key *Key, k K) uint64 {
 	return inline(func() uint64 {
-		size, align := unsafe.Sizeof(k), unsafe.Alignof(k)
+		size := unsafe.Sizeof(k)
 		if size > inlineSize || !key.dense {
 			spilled := k // so that k itself can stay in registers
 			return key.hash(unsafe.Pointer(&spilled))
 		}
-		words := k
-		p := unsafe.Pointer(&words)
-		h := mix(seed ^ loadWord(p, size, align))
-		if size > 8 {
-			h = mix(h ^ loadWord(unsafe.Add(p, 8), size-8, align))
-		}
-		if size > 16 {
-			h = mix(h ^ loadWord(unsafe.Add(p, 16), size-16, align))
-		}
-		if size > 24 {
-			h = mix(h ^ loadWord(unsafe.Add(p, 24), size-24, align))
-		}
-		return h
-	})
-}
-
-// loadWord reads the first 8 of size bytes, or all if there are fewer.
-func loadWord(p unsafe.Pointer, size, align uintptr) uint64 {
-	return inline(func() (word uint64) {
-		if size >= 8 && align != 4 {
-			return binary.LittleEndian.Uint64((*[8]byte)(p)[:])
-		}
+		words, h := k, uint64(seed)
 		if size >= 8 {
-			// The halves were probably just stored apart, and one load of both would
-			// stall until they retire. A sum keeps the compiler from joining the loads.
-			return uint64(*(*uint32)(p)) + uint64(*(*uint32)(unsafe.Add(p, 4)))<<32
+			h = mix(h ^ loadWord(&words, 0))
 		}
+		if size >= 16 {
+			h = mix(h ^ loadWord(&words, 8))
+		}
+		if size >= 24 {
+			h = mix(h ^ loadWord(&words, 16))
+		}
+		if size == 32 {
+			h = mix(h ^ loadWord(&words, 24))
+		}
+		if size&7 == 0 {
+			return h
+		}
+		p := unsafe.Pointer(&words)
 		if size&4 != 0 {
-			word = uint64(binary.LittleEndian.Uint32((*[4]byte)(p)[:]))
+			h ^= load[uint32](p, size&^7)
 		}
 		if size&2 != 0 {
-			word += uint64(binary.LittleEndian.Uint16((*[2]byte)(unsafe.Add(p, size&4))[:])) << (8 * (size & 4))
+			h ^= load[uint16](p, size&^3) << (8 * (size & 4))
 		}
 		if size&1 != 0 {
-			word += uint64(*(*byte)(unsafe.Add(p, size&6))) << (8 * (size & 6))
+			h ^= load[uint8](p, size&^1) << (8 * (size & 6))
 		}
-		return word
+		return mix(h)
 	})
 }
 
@@ -91,17 +104,23 @@ func (key *Key) hash(p unsafe.Pointer) uint64 {
 	case key.text:
 		return xxh3.HashString(*(*string)(unsafe.Add(p, key.leaves[0].offset)))
 	case key.dense:
-		return hashDense(p, key.root.size)
+		return hashBytes(key.root.bytes(p, 1))
 	}
 	return key.hashLeaves(p)
 }
 
-func hashDense(p unsafe.Pointer, size uintptr) uint64 {
+func hashBytes(b []byte) uint64 {
 	h := uint64(seed)
-	for done := uintptr(0); done < size; done += 8 {
-		h = mix(h ^ loadWord(unsafe.Add(p, done), size-done, 1))
+	for ; len(b) >= 8; b = b[8:] {
+		h = mix(h ^ binary.LittleEndian.Uint64(b))
 	}
-	return h
+	if len(b) == 0 {
+		return h
+	}
+	for i, c := range b {
+		h ^= uint64(c) << (8 * i & 63)
+	}
+	return mix(h)
 }
 
 // A hasher packs values into words.

@@ -45,7 +45,7 @@ func deriveKey(root *node) *Key {
 	key := &Key{root: root, Regular: true}
 	key.flatten(root, 0)
 	var hashed uintptr
-	key.dense = littleEndian
+	key.dense = littleEndian && (unalignedLoads || root.typ.Align() >= 4)
 	for _, l := range key.leaves {
 		key.Regular = key.Regular && l.kind != kindFloat && l.kind != kindTime
 		key.dense = key.dense && l.kind <= kindUint && l.bits == 8*l.size
@@ -86,7 +86,13 @@ func (key *Key) flatten(n *node, offset uintptr) {
 
 // Equal reports whether a and b have the same canonical form.
 func Equal[K comparable](key *Key, a, b K) bool {
-	return compare(key.root, unsafe.Pointer(&a), unsafe.Pointer(&b)) == 0
+	return inline(func() bool {
+		if same := a == b; same || key.Regular {
+			return same
+		}
+		x, y := a, b // so that a and b can stay in registers
+		return compare(key.root, unsafe.Pointer(&x), unsafe.Pointer(&y)) == 0
+	})
 }
 
 // Canonical returns k with one NaN, one zero, and times in UTC.
