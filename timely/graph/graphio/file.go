@@ -73,7 +73,7 @@ func Open(ctx context.Context, path string, opts Options) (*File, error) {
 	}
 	if opts.Vertices != "" {
 		f.vertices, err = openTable(ctx, opts.Vertices, opts.VerticesName, opts, func(t *table, h *head) error {
-			t.sniffVertices(h, f.edges)
+			t.sniffVertices(h, f.edges, opts.Header)
 			return nil
 		})
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -143,6 +144,11 @@ var formats = []struct {
 	{name: "header with blanks", text: "From Node To Node\n1 2\n", want: "1>2:1"},
 	{name: "words above integers", text: "left right\n1 2\n", want: "1>2:1"},
 	{name: "words above words", text: "left right\n1 2\n3 x\n", want: "1>2:1|3>x:1|left>right:1"},
+	{name: "numbered header", text: "node1,node2\na,b\n", want: "a>b:1"},
+	{name: "numbered names", text: "node1 node2\nnode3 node4\n", want: "node1>node2:1|node3>node4:1"},
+	{name: "usual names as vertices", text: "a source\nsource target\n", want: "a>source:1|source>target:1"},
+	{name: "weight first", text: "weight,u,v\n5,1,2\n", want: "1>2:5"},
+	{name: "no target", text: "source,weight\na,2\n", want: "g:2: short row"},
 	{name: "title", text: "My graph, 2024\n\nsource;target;weight\na b;c;1,5\n;;\nc;d;1,250\n", want: "a b>c:1.5|c>d:1.25"},
 	{name: "title of a sheet", text: "Links,,\n,,\na,b,c\n1,2,3\n", want: "1>2:3"},
 	{name: "title sentence", text: "Links from page to page\nsrc dst\n1 2\n", want: "1>2:1"},
@@ -233,27 +239,42 @@ func TestRowsPastTheHead(t *testing.T) {
 	}
 }
 
-// FuzzRead holds the fast path, in small splits and in parallel, against the
-// general parser reading names in one piece.
 func FuzzRead(f *testing.F) {
 	for _, c := range formats {
 		f.Add(c.text, uint8(2), true)
 	}
-	f.Fuzz(func(t *testing.T, text string, size uint8, weighted bool) {
-		path := write(t, "g", text)
-		if file, err := Open(t.Context(), path, Options{}); err == nil {
-			must(0, file.Close())
-			if d := file.edges.declared; d != nil && d.vertices() > 1000 {
-				t.Skip("too many vertices to list")
-			}
+	f.Fuzz(checkAgreement)
+}
+
+func TestDamagedFiles(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	damage := []string{" ", "\t", ",", ";", "\n", "\r", `"`, "#", "%", "{}", "0", "7", "99999999", ".", "x", "\ufeff", "1 2\n", "3,4,5\n", "1\t2\t"}
+	for range 500 {
+		text := formats[rng.IntN(len(formats))].text
+		for range 1 + rng.IntN(4) {
+			at := rng.IntN(len(text) + 1)
+			text = text[:at] + damage[rng.IntN(len(damage))] + text[min(at+rng.IntN(2), len(text)):]
 		}
-		want, wantErr := load(t, path, plan{weighted: weighted, narrowest: NameIDs})
-		got, err := load(t, path, plan{Options: Options{SplitSize: int(size)}, weighted: weighted, parts: 2, readers: 2})
-		if strings.HasPrefix(text, "\x1f\x8b") && err != nil && wantErr != nil {
-			return // the split size decides whether a bad row or a broken archive is met first
+		t.Run("", func(t *testing.T) { checkAgreement(t, text, uint8(1+rng.IntN(9)), rng.IntN(2) == 0) })
+	}
+}
+
+// checkAgreement holds the fast path, in small splits and in parallel, against
+// the general parser reading names in one piece.
+func checkAgreement(t *testing.T, text string, size uint8, weighted bool) {
+	path := write(t, "g", text)
+	if file, err := Open(t.Context(), path, Options{}); err == nil {
+		must(0, file.Close())
+		if d := file.edges.declared; d != nil && d.vertices() > 1000 {
+			t.Skip("too many vertices to list")
 		}
-		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !slices.Equal(got, want) {
-			t.Fatalf("got %q, %v\nwant %q, %v", got, err, want, wantErr)
-		}
-	})
+	}
+	want, wantErr := load(t, path, plan{weighted: weighted, narrowest: NameIDs})
+	got, err := load(t, path, plan{Options: Options{SplitSize: int(size)}, weighted: weighted, parts: 2, readers: 2})
+	if strings.HasPrefix(text, "\x1f\x8b") && err != nil && wantErr != nil {
+		return // the split size decides whether a bad row or a broken archive is met first
+	}
+	if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !slices.Equal(got, want) {
+		t.Fatalf("%q:\n got %q, %v\nwant %q, %v", text, got, err, want, wantErr)
+	}
 }

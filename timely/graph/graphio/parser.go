@@ -100,19 +100,20 @@ func (p *parser[N]) readFast(dst []Edge[N], weights []float64, n int) (rows int)
 // readRow parses a row of any shape, and reports whether it held an edge.
 func (p *parser[N]) readRow(edge *Edge[N], weight *float64) (ok bool, err error) {
 	text, row := p.block.Text[p.at:], p.row
-	var rest []byte
-	if d := p.declared; d != nil && d.tag != 0 && text[0] == 'c' {
-		_, rest = textfile.CutLine(text)
-		p.at += len(text) - len(rest)
-		return false, nil
+	if d := p.declared; d != nil { // these formats have no rows of several lines
+		_, rest := textfile.CutLine(text)
+		if text = text[:len(text)-len(rest)]; d.tag != 0 && text[0] == 'c' {
+			p.at += len(text)
+			return false, nil
+		}
 	}
-	rest, err = row.split(text, false)
+	rest, err := row.split(text, false)
 	if err == nil && p.mixedTabs && len(row.fields) > 0 && isSpacedNumbers(row.fields[0]) {
 		row = p.spaced
 		rest, err = row.split(text, false)
 	}
 	if err != nil {
-		if errors.Is(err, errOpenQuote) && largestID[N]() > 0 {
+		if errors.Is(err, errOpenQuote) && p.declared == nil && largestID[N]() > 0 {
 			// Only a scan for names keeps rows of several lines whole.
 			err = fmt.Errorf("%w: a quoted field goes on past its line", ErrWiderID)
 		}

@@ -41,7 +41,7 @@ func parseWeight(text []byte, mark decimalMark) (float64, error) {
 	w, err := parseDecimal(text)
 	switch {
 	case err != nil || math.IsNaN(w) || math.IsInf(w, 0):
-		return 0, fmt.Errorf("the weight %s is not a finite number", show(text))
+		return 0, fmt.Errorf("the weight %s is not a plain, finite number", show(text))
 	case w < 0:
 		return 0, fmt.Errorf("the weight %s is negative", show(text))
 	}
