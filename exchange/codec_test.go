@@ -146,9 +146,9 @@ func TestTimesKeepInstantAndOffset(t *testing.T) {
 
 func TestCodecRefusals(t *testing.T) {
 	type lock sync.Mutex
-	type job struct{ run func() }
+	type job struct{ Run func() }
 	checkRefusals(t, map[string]error{
-		"field jobs[].run (func()) is a function": errorOf(exchange.NewCodec[struct{ jobs []*job }]()),
+		"field jobs[].Run (func()) is a function": errorOf(exchange.NewCodec[struct{ jobs []*job }]()),
 		"field Err (error) is an interface":       errorOf(exchange.NewCodec[struct{ Err error }]()),
 		"field Mutex (sync.Mutex)":                errorOf(exchange.NewCodec[struct{ sync.Mutex }]()),
 		"lock in it has meaning only":             errorOf(exchange.NewCodec[*lock]()),
@@ -306,11 +306,11 @@ func TestCodecDescribesItsType(t *testing.T) {
 	type id uint32
 	type node struct {
 		ID    id
-		at    [2]time.Time
-		edges map[id][]*node
+		At    [2]time.Time
+		Edges map[id][]*node
 	}
 	nodes, words, flat := exchange.CodecFor[node](), exchange.CodecFor[wordRecord](), exchange.CodecFor[paddedKey]()
-	want := "exchange_test.node=struct{ID exchange_test.id=uint32; at [2]time.Time; edges map[exchange_test.id][]*exchange_test.node}"
+	want := "exchange_test.node=struct{ID exchange_test.id=uint32; At [2]time.Time; Edges map[exchange_test.id][]*exchange_test.node}"
 	if got := nodes.Signature(); !strings.HasPrefix(got, want) {
 		t.Errorf("signature is %s, want %s", got, want)
 	}

@@ -229,9 +229,9 @@ func panicOf(f func()) (message string) {
 }
 
 func TestKeyRefusals(t *testing.T) {
-	type inner struct{ p *int }
+	type inner struct{ P *int }
 	checkRefusals(t, map[string]error{
-		"field in[].p (*int) is a pointer": errorOf(exchange.NewKey[struct{ in [2]inner }]()),
+		"field in[].P (*int) is a pointer": errorOf(exchange.NewKey[struct{ in [2]inner }]()),
 		"it is an interface":               errorOf(exchange.NewKey[any]()),
 		"field C (chan int) is a channel":  errorOf(exchange.NewKey[struct{ C chan int }]()),
 		"is an unsafe pointer":             errorOf(exchange.NewKey[unsafe.Pointer]()),

@@ -82,7 +82,7 @@ func TestOrder(t *testing.T) {
 }
 
 func TestOrderRefusals(t *testing.T) {
-	type list struct{ next *list }
+	type list struct{ Next *list }
 	checkRefusals(t, map[string]error{
 		"field M (map[int]int) is a map": errorOf(exchange.NewOrder[struct{ M map[int]int }]()),
 		"is an interface":                errorOf(exchange.NewOrder[[]any]()),

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/bits"
 	"math/rand/v2"
+	"runtime"
 
 	"github.com/gyre/gyre/internal/shape"
 )
@@ -17,7 +18,7 @@ import (
 // is not safe for concurrent use. Values lie in the table itself, so a pointer
 // to one is valid only until the next Put, Delete, Reserve or Clear.
 type Table[K comparable, V any] struct {
-	slots []slot[K, V] // probed linearly; a power of two, at most 3/4 full
+	slots []slot[K, V] // probed linearly from the start of a bucket; a power of two, at most 3/4 full
 	// scatter maps tags to slots. It is drawn anew for each table and whenever
 	// one empties or shrinks: keys that arrived in slot order would pile up.
 	scatter   uint64
@@ -31,15 +32,18 @@ type Table[K comparable, V any] struct {
 // With the tag in the middle, it fills the padding of a 4-byte key or value.
 type slot[K comparable, V any] struct {
 	value V
-	tag   uint32 // 0 if the slot is empty
+	tag   uint32 // odd, or 0 if the slot is empty
 	key   K
 }
 
 const (
-	minSlots = 8
+	bucketSlots = 4
+	minSlots    = 8
 	// A table of more than smallSlots is sparse when under one slot in sparseRatio is used.
 	smallSlots  = 64
 	sparseRatio = 16
+	// A table of up to cachedSlots is likely to be in the cache already.
+	cachedSlots = 1 << 14
 	// A table grows straight into its spare memory once it needs 1/spareRatio of it.
 	spareRatio = 4
 )
@@ -52,57 +56,93 @@ func slotsFor(entries int) int {
 	return max(minSlots, 1<<bits.Len(uint(entries+(entries-1)/3)))
 }
 
-func (t *Table[K, V]) home(tag uint32) int { return int(uint64(tag) * t.scatter >> (t.shift & 63)) }
+// home returns the first slot of a tag's bucket.
+func (t *Table[K, V]) home(tag uint32) int {
+	return int(uint64(tag)*t.scatter>>(t.shift&63)) &^ (bucketSlots - 1)
+}
+
+// A bucket is the slots that share a home. Searching them all by arithmetic is
+// faster than stopping at the right one, which is a branch nobody can predict.
+type bucket[K comparable, V any] [bucketSlots]slot[K, V]
+
+// match returns the sum of the indexes of the slots that have the tag.
+func (b *bucket[K, V]) match(tag uint32) int {
+	return one(b[1].tag == tag) + 2*one(b[2].tag == tag) + 3*one(b[3].tag == tag)
+}
+
+// vacancy returns the first empty slot of a bucket whose last is empty.
+func (b *bucket[K, V]) vacancy() *slot[K, V] {
+	return &b[(b[0].tag&1+b[1].tag&1+b[2].tag&1)&3]
+}
+
+func one[B ~bool](b B) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// Prefetch starts loading the slots of the given hashes, so that their cache
+// misses overlap. Before looking up a run of a few hundred keys in a table too
+// large for the cache, it saves much of the wait.
+func (t *Table[K, V]) Prefetch(hashes []uint64) {
+	if len(t.slots) <= cachedSlots {
+		return
+	}
+	var tags uint32
+	for _, hash := range hashes {
+		i := t.home(t.tag(hash))
+		tags |= t.slots[i].tag | t.slots[i+bucketSlots-1].tag
+	}
+	runtime.KeepAlive(tags)
+}
 
 // Len returns the number of entries.
 func (t *Table[K, V]) Len() int { return t.len }
 
 // Find returns the value for k, or nil.
 func (t *Table[K, V]) Find(hash uint64, k K) *V {
-	slots, tag := t.slots, t.tag(hash)
-	for i := t.home(tag); uint(i) < uint(len(slots)); i = (i + 1) & (len(slots) - 1) {
-		s := &slots[i]
-		if s.tag == tag {
-			if s.key == k {
-				return &s.value
-			}
-			if i, found := t.probe(tag, k); found {
-				return &slots[i].value
-			}
-			break
+	if t.len == 0 {
+		return nil
+	}
+	tag := t.tag(hash)
+	b := (*bucket[K, V])(t.slots[t.home(tag):])
+	at := b.match(tag)
+	if s := &b[at&3]; s.tag == tag {
+		if s.key == k {
+			return &s.value
 		}
-		if s.tag == 0 {
-			break
-		}
+	} else if at == 0 && b[3].tag == 0 {
+		return nil
+	}
+	if i, found := t.probe(tag, k); found {
+		return &t.slots[i].value
 	}
 	return nil
 }
 
 // Put returns the value for k, first adding a zero value if there is none.
 func (t *Table[K, V]) Put(hash uint64, k K) (v *V, added bool) {
-	slots, tag := t.slots, t.tag(hash)
-	for i := t.home(tag); uint(i) < uint(len(slots)); i = (i + 1) & (len(slots) - 1) {
-		s := &slots[i]
-		if s.tag == tag {
-			if s.key == k {
-				return &s.value, false
-			}
-			break
+	tag := t.tag(hash)
+	if len(t.slots) == 0 {
+		return t.put(tag, k)
+	}
+	b := (*bucket[K, V])(t.slots[t.home(tag):])
+	at := b.match(tag)
+	if s := &b[at&3]; s.tag == tag {
+		if s.key == k {
+			return &s.value, false
 		}
-		if s.tag == 0 {
-			if t.full() || t.irregular != nil || t.ranging != 0 {
-				break
-			}
-			s.tag, s.key = tag, k
-			t.len++
-			return &s.value, true
-		}
+	} else if at == 0 && b[3].tag == 0 && !t.full() && t.irregular == nil && t.ranging == 0 {
+		s = b.vacancy()
+		s.tag, s.key = tag, k
+		t.len++
+		return &s.value, true
 	}
 	return t.put(tag, k)
 }
 
-// put is Put in full. The loops in Find and Put settle the usual cases without
-// a call, which would make them spill their registers.
+// put is Put for every case, not only those that the home bucket settles.
 func (t *Table[K, V]) put(tag uint32, k K) (v *V, added bool) {
 	i, found := t.probe(tag, k)
 	if found {
@@ -234,7 +274,7 @@ func (t *Table[K, V]) Reserve(n int) {
 			return
 		}
 	}
-	t.moveTo(make([]slot[K, V], size))
+	t.moveTo(t.alloc(size))
 }
 
 func (t *Table[K, V]) full() bool { return t.len >= len(t.slots)>>2*3 }
@@ -249,8 +289,17 @@ func (t *Table[K, V]) shrink() {
 	}
 	if t.sparse() && t.ranging == 0 {
 		t.scatter, t.spare = rand.Uint64()|1, nil
-		t.moveTo(make([]slot[K, V], slotsFor(2*t.len+1)))
+		t.moveTo(t.alloc(slotsFor(2*t.len + 1)))
 	}
+}
+
+func (*Table[K, V]) alloc(size int) []slot[K, V] {
+	slots := make([]slot[K, V], size)
+	// A fresh page that is read before it is written faults twice.
+	for i := 0; i < size; i += 64 {
+		slots[i].tag = 0
+	}
+	return slots
 }
 
 // moveTo moves the entries into empty slots. Homes are the top bits of a
@@ -258,13 +307,13 @@ func (t *Table[K, V]) shrink() {
 func (t *Table[K, V]) moveTo(slots []slot[K, V]) {
 	old, mask := t.slots, len(slots)-1
 	t.slots, t.shift = slots, uint8(bits.LeadingZeros64(uint64(mask)))
+	// Empty slots are moved too, onto empty slots: it is cheaper than a branch.
 	for from := range old {
-		if s := &old[from]; s.tag != 0 {
-			i := t.home(s.tag)
-			for slots[i].tag != 0 {
-				i = (i + 1) & mask
-			}
-			slots[i] = *s
+		s := &old[from]
+		i := t.home(s.tag)
+		for slots[i+bucketSlots-1].tag != 0 {
+			i = (i + bucketSlots) & mask
 		}
+		*(*bucket[K, V])(slots[i:]).vacancy() = *s
 	}
 }

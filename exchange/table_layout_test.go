@@ -39,10 +39,11 @@ func TestTableFilledInSlotOrderStaysSpread(t *testing.T) {
 	source.Clear()
 	fillTable(&source, r, 32_000)
 	for name, table := range map[string]*hashTable{"fresh": &fresh, "half full": &half, "cleared": &source} {
+		table.Prefetch(first)
 		for _, k := range first {
 			table.Put(k, k)
 		}
-		// Random keys give 1.5 at the highest load; piled-up ones give hundreds.
+		// Random keys give about 3 at the highest load; piled-up ones give hundreds.
 		if d := meanDisplacement(table); d > 10 {
 			t.Errorf("%s table: entries lie %.1f slots from home", name, d)
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -136,9 +138,11 @@ func benchmarkTable[K comparable](b *testing.B, nth func(uint64) K) {
 						reset()
 						start := time.Now()
 						pass()
-						filled := time.Now()
+						fill += time.Since(start)
+						runtime.GC() // or the collection that filling began would slow the hits
+						start = time.Now()
 						pass()
-						fill, hit = fill+filled.Sub(start), hit+time.Since(filled)
+						hit += time.Since(start)
 					}
 					b.ReportMetric(float64(fill)/float64(b.N*n), "ns/fill")
 					b.ReportMetric(float64(hit)/float64(b.N*n), "ns/hit")
@@ -150,6 +154,17 @@ func benchmarkTable[K comparable](b *testing.B, nth func(uint64) K) {
 				for _, k := range keys {
 					v, _ := table.Put(key.Hash(k), k)
 					*v++
+				}
+			})
+			measure("batched", func() { table = new(exchange.Table[K, uint32]) }, func() {
+				var hashes [256]uint64
+				for run := range slices.Chunk(keys, len(hashes)) {
+					exchange.HashLeading(key, run, hashes[:])
+					table.Prefetch(hashes[:len(run)])
+					for i, k := range run {
+						v, _ := table.Put(hashes[i], k)
+						*v++
+					}
 				}
 			})
 			var m map[K]uint32
