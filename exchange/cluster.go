@@ -5,7 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
+	"strconv"
 	"time"
+)
+
+// What a Cluster's timeouts are when left zero.
+const (
+	DefaultJoinTimeout    = time.Minute
+	DefaultSilenceTimeout = 5 * time.Second
 )
 
 // Cluster says which processes run a computation together, and which of them
@@ -33,16 +41,39 @@ type Cluster struct {
 	// time. It must have a SetDeadline method, as *net.TCPListener does.
 	Listener net.Listener
 
-	// JoinTimeout bounds the wait for the other processes. Zero means a minute.
+	// JoinTimeout bounds the wait for the other processes.
 	JoinTimeout time.Duration
 
 	// SilenceTimeout is how long a peer may send nothing, not even a
-	// heartbeat, before it counts as lost. Zero means five seconds.
+	// heartbeat, before it counts as lost.
 	SilenceTimeout time.Duration
 }
 
 // Processes returns the number of processes, which is at least one.
 func (c Cluster) Processes() int { return max(1, len(c.Hosts)) }
+
+// Validate reports a mistake in the addresses, the index or the timeouts.
+func (c Cluster) Validate() error {
+	if n := c.Processes(); c.Process < 0 || c.Process >= n {
+		return fmt.Errorf("process %d is not in a cluster of %d, numbered from 0", c.Process, n)
+	}
+	if c.JoinTimeout < 0 || c.SilenceTimeout < 0 {
+		return errors.New("the cluster has a negative timeout")
+	}
+	for i, host := range c.Hosts {
+		name, port, err := net.SplitHostPort(host)
+		if err != nil {
+			return fmt.Errorf("host of process %d: %w", i, err)
+		}
+		if number, err := strconv.ParseUint(port, 10, 16); len(c.Hosts) > 1 && (name == "" || err != nil || number == 0) {
+			return fmt.Errorf("host of process %d: %q needs a host and a port from 1 to 65535", i, host)
+		}
+		if first := slices.Index(c.Hosts, host); first < i {
+			return fmt.Errorf("processes %d and %d have the same address, %s", first, i, host)
+		}
+	}
+	return nil
+}
 
 // ErrPeerLost matches, by [errors.Is], the error of a computation in which
 // another process died, froze or became unreachable.

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -19,9 +18,6 @@ import (
 )
 
 const (
-	defaultJoinTimeout    = time.Minute
-	defaultSilenceTimeout = 5 * time.Second
-
 	// A dialer's pause between tries doubles from the first to the last.
 	firstRedial = time.Millisecond
 	lastRedial  = 200 * time.Millisecond
@@ -36,11 +32,11 @@ const (
 // Processes may come in any order, and die and come back meanwhile. Every call
 // makes its own connections, so nothing of an earlier mesh reaches this one.
 func Connect(ctx context.Context, cluster exchange.Cluster, hello Hello) (*Mesh, error) {
-	if err := validate(cluster); err != nil {
+	if err := cluster.Validate(); err != nil {
 		return nil, err
 	}
-	cluster.JoinTimeout = cmp.Or(cluster.JoinTimeout, defaultJoinTimeout)
-	cluster.SilenceTimeout = cmp.Or(cluster.SilenceTimeout, defaultSilenceTimeout)
+	cluster.JoinTimeout = cmp.Or(cluster.JoinTimeout, exchange.DefaultJoinTimeout)
+	cluster.SilenceTimeout = cmp.Or(cluster.SilenceTimeout, exchange.DefaultSilenceTimeout)
 	if cluster.Processes() == 1 {
 		return newMesh(cluster, hello.Note), nil
 	}
@@ -67,7 +63,7 @@ func Connect(ctx context.Context, cluster exchange.Cluster, hello Hello) (*Mesh,
 		greeting: greeting{
 			Version: protocolVersion, Processes: len(cluster.Hosts), Process: cluster.Process,
 			Workers: hello.Workers, Graph: digestLines(hello.Graph), Note: hello.Note,
-			Started: processStart, Call: rand.Text(),
+			Started: processStart, Silence: cluster.SilenceTimeout, Call: rand.Text(),
 		},
 		events: make(chan func()),
 		peers:  make([]peerState, len(cluster.Hosts)),
@@ -96,28 +92,6 @@ func newMesh(cluster exchange.Cluster, note []byte) *Mesh {
 	}
 	m.notes[cluster.Process] = note
 	return m
-}
-
-func validate(cluster exchange.Cluster) error {
-	if n := cluster.Processes(); cluster.Process < 0 || cluster.Process >= n {
-		return fmt.Errorf("process %d is not in a cluster of %d, numbered from 0", cluster.Process, n)
-	}
-	if cluster.JoinTimeout < 0 || cluster.SilenceTimeout < 0 {
-		return errors.New("the cluster has a negative timeout")
-	}
-	for i, host := range cluster.Hosts {
-		name, port, err := net.SplitHostPort(host)
-		if err != nil {
-			return fmt.Errorf("host of process %d: %w", i, err)
-		}
-		if number, err := strconv.ParseUint(port, 10, 16); len(cluster.Hosts) > 1 && (name == "" || err != nil || number == 0) {
-			return fmt.Errorf("host of process %d: %q needs a host and a port from 1 to 65535", i, host)
-		}
-		if first := slices.Index(cluster.Hosts, host); first < i {
-			return fmt.Errorf("processes %d and %d have the same address, %s", first, i, host)
-		}
-	}
-	return nil
 }
 
 // listenAddress listens on all interfaces for a name, because a machine often

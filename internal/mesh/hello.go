@@ -35,6 +35,7 @@ type greeting struct {
 	Graph     digest
 	Note      []byte
 	Started   int64
+	Silence   time.Duration
 	Call      string // random for each Connect
 	Plain     bool   // the sender needs no encryption
 }

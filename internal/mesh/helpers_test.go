@@ -55,7 +55,7 @@ func join(ctx context.Context, t testing.TB, cluster exchange.Cluster, hello Hel
 	go func() { _, _ = wait() }()
 	t.Cleanup(func() {
 		if m, _ := wait(); m != nil {
-			m.fail(errAborted)
+			m.fail(&aborted{})
 			m.shutdown.Do(m.release)
 		}
 	})

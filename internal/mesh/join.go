@@ -102,7 +102,7 @@ func (j *joiner) run(ctx context.Context) (*Mesh, error) {
 	defer j.dropAll(nil)
 	deadline := time.NewTimer(j.cluster.JoinTimeout)
 	defer deadline.Stop()
-	beat := time.NewTicker(max(j.cluster.SilenceTimeout/beatsPerSilence, time.Millisecond))
+	beat := time.NewTicker(beatInterval(j.cluster.SilenceTimeout))
 	defer beat.Stop()
 	var grace <-chan time.Time
 	for {
@@ -118,6 +118,9 @@ func (j *joiner) run(ctx context.Context) (*Mesh, error) {
 		case <-deadline.C:
 			return nil, j.giveUp(fmt.Errorf("did not join within %v: %w", j.cluster.JoinTimeout, context.DeadlineExceeded))
 		case <-ctx.Done():
+			if errors.Is(ctx.Err(), context.Canceled) {
+				return nil, context.Cause(ctx)
+			}
 			return nil, j.giveUp(fmt.Errorf("had not joined: %w", context.Cause(ctx)))
 		}
 		switch {
@@ -216,18 +219,19 @@ func (j *joiner) form(ctx context.Context) *Mesh {
 	for _, l := range m.links {
 		if l != nil {
 			m.peers = append(m.peers, l)
+			m.neighbours = m.neighbours || !l.remote
+			m.tasks.Go(l.writeLoop)
+			m.tasks.Go(l.beatLoop)
 		}
 	}
-	if err := errors.Join(errs...); err != nil {
-		m.release()
-		j.dropAll(err)
-		return nil
+	for i, err := range errs {
+		if err != nil {
+			m.Abort(m.lost(i, err)) // others may have their mesh already
+			j.dropAll(err)
+			return nil
+		}
 	}
-	for _, l := range m.peers {
-		j.peers[l.peer].seat = nil
-		m.tasks.Go(l.writeLoop)
-		m.tasks.Go(l.beatLoop)
-	}
+	clear(j.peers) // the connections are the mesh's now
 	return m
 }
 

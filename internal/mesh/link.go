@@ -6,12 +6,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/gyre/gyre/exchange"
 )
 
-// beatsPerSilence is how many heartbeats in a row a lost peer has missed.
-const beatsPerSilence = 10
+// beatInterval spaces heartbeats so that a lost peer has missed ten in a row.
+func beatInterval(silence time.Duration) time.Duration { return max(silence/10, time.Millisecond) }
 
 // A link is the connection to one peer. From the top, bytes pass through a
 // lane's queue or decoder, the yamux session, TLS if any, and the socket.
@@ -21,6 +19,7 @@ type link struct {
 	session *session
 	conn    net.Conn // socket, or TLS over it
 	socket  *socket
+	beat    time.Duration // between heartbeats; suits the less patient end
 
 	sender
 	receiver
@@ -46,6 +45,7 @@ func newLink(m *Mesh, c *candidate) (*link, error) {
 		return nil, err
 	}
 	l := &link{mesh: m, peer: c.peer, session: session, conn: c.conn, socket: c.socket, ended: make(chan struct{})}
+	l.beat = beatInterval(min(m.silence, c.theirs.Silence))
 	l.remote = !c.socket.loopback()
 	l.wakeWriter = make(chan struct{}, 1)
 	l.wakeReader = make(chan struct{}, 1)
@@ -55,9 +55,9 @@ func newLink(m *Mesh, c *candidate) (*link, error) {
 // beatLoop sends heartbeats and listens for the peer's. It counts beats rather
 // than reading the clock, so a pause of this process is not held against the peer.
 func (l *link) beatLoop() {
-	ticker := time.NewTicker(max(l.mesh.silence/beatsPerSilence, time.Millisecond))
+	ticker := time.NewTicker(l.beat)
 	defer ticker.Stop()
-	var missed int
+	var missed time.Duration
 	var traffic uint64
 	for {
 		select {
@@ -70,7 +70,7 @@ func (l *link) beatLoop() {
 
 		if l.heard.Swap(false) || l.delivering.Load() || !l.mesh.started.Load() {
 			missed = 0
-		} else if missed++; missed == beatsPerSilence {
+		} else if missed += l.beat; missed >= l.mesh.silence {
 			l.lose(fmt.Errorf("silent for %v", l.mesh.silence))
 		}
 
@@ -85,7 +85,7 @@ func (l *link) beatLoop() {
 // lose ends a link whose connection is gone, which is no failure after the goodbyes.
 func (l *link) lose(cause error) {
 	if !l.finished() {
-		l.mesh.fail(l.mesh.blame(l.peer, fmt.Errorf("%w: %s", exchange.ErrPeerLost, cause.Error())))
+		l.mesh.fail(l.mesh.lost(l.peer, cause))
 	}
 	l.end()
 }

@@ -61,6 +61,9 @@ type Mesh struct {
 	links   []*link // by process; nil for this one
 	peers   []*link // links without the nil
 
+	neighbours bool // some peer is on this machine
+	courtesy   courtesy
+
 	handler Handler
 	started atomic.Bool
 
@@ -89,7 +92,8 @@ func (m *Mesh) Start(h Handler) {
 			case <-m.failed:
 			case <-m.stop:
 			}
-			if err := m.failure(); err != nil && !errors.Is(err, errAborted) {
+			err := m.failure()
+			if _, own := errors.AsType[*aborted](err); err != nil && !own {
 				h.Fail(err)
 			}
 		})
@@ -130,6 +134,9 @@ func (m *Mesh) Poll() bool {
 			arrived = true
 		}
 	}
+	if m.neighbours {
+		m.courtesy.after(arrived)
+	}
 	return arrived
 }
 
@@ -157,14 +164,18 @@ func (m *Mesh) Stats() Stats {
 	return s
 }
 
-var errAborted = errors.New("mesh aborted")
+// aborted is the failure of a mesh whose owner called Abort.
+type aborted struct{ cause error }
+
+func (a *aborted) Error() string { return fmt.Sprint(a.cause) }
+func (a *aborted) Unwrap() error { return a.cause }
 
 // Abort tells every peer that this process stops with err, and closes the mesh
 // without sending the queued data. Peers get a *exchange.PeerError with err's
 // text. If err holds a PeerError it is passed on as such, so that all blame the
 // same process, and a loss stays a loss whichever news comes first.
 func (m *Mesh) Abort(err error) {
-	m.fail(errAborted)
+	m.fail(&aborted{err})
 	m.shutdown.Do(func() { m.abort(err) })
 }
 
@@ -246,6 +257,11 @@ func (m *Mesh) failure() error {
 
 func (m *Mesh) blame(process int, err error) error {
 	return &exchange.PeerError{Process: process, Address: m.hosts[process], Err: err}
+}
+
+// lost keeps only the text of cause, so that a loss never matches io.EOF.
+func (m *Mesh) lost(process int, cause error) error {
+	return m.blame(process, fmt.Errorf("%w: %s", exchange.ErrPeerLost, cause.Error()))
 }
 
 // discard is the handler of a mesh that closes before it starts.

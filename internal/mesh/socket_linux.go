@@ -146,3 +146,6 @@ func (r *readiness) await() error {
 }
 
 func (r *readiness) close() { _ = r.file.Close() }
+
+// yieldCore lets another thread that waits for this core have it.
+func yieldCore() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
