@@ -2,31 +2,43 @@ package mesh
 
 import "sync/atomic"
 
-// pollsPerYield empty polls take somewhat longer than a running peer's answer.
-const pollsPerYield = 64
+const (
+	// vainSpins in a row suggest that the peer cannot run while we spin.
+	vainSpins = 2
+	// courteousWaits then begin with a yield, before spinning is tried again.
+	courteousWaits = 128
+)
 
 // courtesy keeps a polling worker from starving the very peer that it waits
-// for, when the two share a core. Yielding always would slow those that do not,
-// so it yields at once only while yielding is what brings the answers.
+// for, when the two share a core. Yielding slows those that do not, so it
+// starts only after spinning has failed, and stops once an answer comes without it.
 // Workers race on the fields, which can only misplace a yield.
 type courtesy struct {
-	misses  atomic.Uint32 // empty polls in a row
-	yielded atomic.Bool   // the last poll ended in a yield
-	sharing atomic.Bool   // the last answer came straight after one
+	misses atomic.Int32 // empty polls in this wait
+	vain   atomic.Int32 // waits in a row that ended in parking
+	waits  atomic.Int32 // courteous waits left
 }
 
-// after follows each poll.
-func (c *courtesy) after(arrived bool) {
-	if arrived {
-		if c.misses.Swap(0) > 0 {
-			c.sharing.Store(c.yielded.Load())
+// polled follows each poll.
+func (c *courtesy) polled(arrived bool) {
+	if !arrived {
+		if c.misses.Add(1) <= 2 && c.waits.Load() > 0 {
+			yieldCore()
 		}
 		return
 	}
-	misses := c.misses.Add(1)
-	yield := misses%pollsPerYield == 0 || misses <= 2 && c.sharing.Load()
-	c.yielded.Store(yield)
-	if yield {
-		yieldCore()
+	switch misses := c.misses.Swap(0); {
+	case misses > 2:
+		c.vain.Store(0)
+		c.waits.Store(0)
+	case misses > 0 && c.waits.Load() > 0:
+		c.waits.Add(-1)
+	}
+}
+
+func (c *courtesy) parked() {
+	if c.misses.Swap(0) > 2 && c.vain.Add(1) >= vainSpins {
+		c.vain.Store(0)
+		c.waits.Store(courteousWaits)
 	}
 }

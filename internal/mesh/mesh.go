@@ -135,7 +135,7 @@ func (m *Mesh) Poll() bool {
 		}
 	}
 	if m.neighbours {
-		m.courtesy.after(arrived)
+		m.courtesy.polled(arrived)
 	}
 	return arrived
 }
@@ -143,6 +143,7 @@ func (m *Mesh) Poll() bool {
 // Park says that a caller of Poll is about to sleep. Without it, the next
 // frames may wait a millisecond or two for the mesh to see that polling stopped.
 func (m *Mesh) Park() {
+	m.courtesy.parked()
 	for _, l := range m.peers {
 		if l.polled.Swap(false) || l.resting.Load() {
 			signal(l.wakeReader)

@@ -96,7 +96,7 @@ func (w *worker) await(counter *atomic.Int64, n int64) bool {
 	for idle := time.Now(); counter.Load() < n; {
 		if w.mesh.Poll() {
 			idle = time.Now()
-		} else if time.Since(idle) > 50*time.Microsecond {
+		} else if time.Since(idle) > 100*time.Microsecond {
 			w.parked.Store(true)
 			w.mesh.Park()
 			if counter.Load() < n {
