@@ -22,7 +22,8 @@ const (
 
 func TestMain(m *testing.M) {
 	if role := os.Getenv(roleVariable); role != "" {
-		os.Exit(playPeer(role))
+		playPeer(role)
+		return
 	}
 	goleak.VerifyTestMain(m)
 }

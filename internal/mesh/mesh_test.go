@@ -176,6 +176,7 @@ func (c counter) Frame(_ int, _ Lane, frame []byte) error {
 }
 
 func TestMoreThanAWindow(t *testing.T) {
+	t.Parallel()
 	meshes := connectAll(t, newCluster(t, 2))
 	c := counter{got: make(chan int, 1)}
 	meshes[0].Start(discard{})

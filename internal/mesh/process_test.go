@@ -31,13 +31,16 @@ func startPeer(t testing.TB, role string) (exchange.Cluster, *exec.Cmd) {
 	return cluster, cmd
 }
 
-func playPeer(role string) int {
+func playPeer(role string) {
 	role, address, _ := strings.Cut(role, " ")
 	ctx := context.Background()
 	if role == "raw" {
-		for d := must(newDriver(must(new(net.Dialer).DialContext(ctx, "tcp", address)))); rawRound(d) == nil; {
+		d := must(newDriver(must(new(net.Dialer).DialContext(ctx, "tcp", address))))
+		for {
+			if rawRound(d) != nil {
+				return
+			}
 		}
-		return 0
 	}
 	l := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0"))
 	cluster := exchange.Cluster{Hosts: []string{address, l.Addr().String()}, Process: 1, Secret: testSecret, Listener: l}
@@ -46,7 +49,8 @@ func playPeer(role string) int {
 	case "idle":
 		<-w.done
 	case "barrier":
-		for w.barrier() {
+		for alive := true; alive; {
+			alive = w.barrier()
 		}
 	case "echo":
 		for n := int64(1); w.await(&w.frames[Progress], n); n++ {
@@ -61,7 +65,6 @@ func playPeer(role string) int {
 		}
 	}
 	w.mesh.Abort(io.EOF)
-	return 0
 }
 
 var small = make([]byte, 30)

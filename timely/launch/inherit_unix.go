@@ -10,7 +10,7 @@ import (
 )
 
 // bequeath passes files on to cmd and returns their descriptors there.
-func bequeath(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) { //nolint:unparam // fails on Windows
+func bequeath(cmd *exec.Cmd, files ...*os.File) ([]uintptr, error) {
 	cmd.ExtraFiles = files
 	cmd.SysProcAttr = dieWithParent()
 	descriptors := make([]uintptr, len(files))
