@@ -1,0 +1,74 @@
+package progress
+
+// Frontier is an antichain: the least times that may still occur, in order of
+// epoch. An empty frontier means that nothing more will.
+type Frontier []Time
+
+// Reaches reports whether t may still occur.
+func (f Frontier) Reaches(t Time) bool {
+	for _, least := range f {
+		if least.LessEqual(t) {
+			return true
+		}
+	}
+	return false
+}
+
+// Epoch returns the oldest epoch that may still occur, or [Never].
+func (f Frontier) Epoch() uint64 {
+	if len(f) == 0 {
+		return Never
+	}
+	return f[0].Epoch
+}
+
+// counts is a signed count for each time, and the frontier of those whose count
+// is positive. A count is negative while a -1 has overtaken its +1.
+type counts struct {
+	byTime   TimeMap[int64]
+	frontier Frontier
+}
+
+// add reports whether the frontier may now be out of date.
+func (c *counts) add(t Time, delta int64) bool {
+	count, _ := c.byTime.Put(t)
+	before := *count
+	after := before + delta
+	if *count = after; after == 0 {
+		c.byTime.Take(t)
+	}
+	return (before > 0) != (after > 0)
+}
+
+// least appends the current frontier to an empty f.
+func (c *counts) least(f Frontier) Frontier {
+	for i := range c.byTime.head {
+		e := &c.byTime.head[i]
+		if e.value > 0 && (len(f) == 0 || e.time.countersBefore(f[len(f)-1])) {
+			if f = append(f, e.time); e.time.startsEpoch() {
+				return f
+			}
+		}
+	}
+	if c.byTime.tail == nil {
+		return f
+	}
+	return c.leastOfTail(f)
+}
+
+// leastOfTail visits one positive time in each epoch.
+func (c *counts) leastOfTail(f Frontier) Frontier {
+	for t, count := c.byTime.seekTail(Time{}); count != nil; t, count = c.byTime.seekTail(t) {
+		if *count <= 0 {
+			t.lo++
+			continue
+		}
+		if len(f) == 0 || t.countersBefore(f[len(f)-1]) {
+			if f = append(f, t); t.startsEpoch() {
+				break
+			}
+		}
+		t = Time{Epoch: t.Epoch + 1}
+	}
+	return f
+}

@@ -1,0 +1,219 @@
+package progress
+
+import (
+	"iter"
+	"slices"
+)
+
+// Tracker is one worker's view of all outstanding work. It passes on only
+// changes of frontier, so its cost follows what moved and not the graph's size.
+type Tracker struct {
+	locations []location
+	nodes     []node
+	stale     []Location // whose frontier may be out of date
+	changes   []change   // a heap in causal order
+	moved     []int
+	epochs    TimeMap[int64] // how many locations have each oldest epoch
+	scratch   Frontier
+}
+
+type location struct {
+	counts
+	paths []path
+	stale bool
+}
+
+// node counts the least times that each direct predecessor could bring to a stage.
+type node struct {
+	counts
+	paths []path
+	loops [MaxDepth]int32 // as Stage.Loops, then -1
+	moved bool
+}
+
+type change struct {
+	time  Time
+	stage int32
+	delta int32
+}
+
+// NewTracker returns a tracker with nothing outstanding.
+func NewTracker(stages []Stage) *Tracker {
+	t := &Tracker{locations: make([]location, 2*len(stages)), nodes: make([]node, len(stages))}
+	kept, onward := contract(stages)
+	for s, stage := range stages {
+		n := &t.nodes[s]
+		n.paths, n.loops = onward[s], [MaxDepth]int32{-1, -1, -1, -1}
+		for level, first := range stage.Loops {
+			n.loops[level] = int32(first)
+		}
+		t.locations[Rights(s)].paths = onward[s]
+		t.locations[Inbox(s)].paths = onward[s]
+		if kept[s] {
+			t.locations[Inbox(s)].paths = []path{{stage: int32(s)}}
+		}
+	}
+	return t
+}
+
+// Update changes a count. Frontiers stay as they were until [Tracker.Propagate].
+func (t *Tracker) Update(p Pointstamp, delta int64) {
+	if l := &t.locations[p.Location]; l.add(p.Time, delta) && !l.stale {
+		l.stale = true
+		t.stale = append(t.stale, p.Location)
+	}
+}
+
+// Propagate brings the frontiers up to date. It returns the stages whose
+// frontier may have moved, valid until the next call.
+func (t *Tracker) Propagate() []int {
+	t.moved = t.moved[:0]
+	for _, id := range t.stale {
+		l := &t.locations[id]
+		l.stale = false
+		before := l.frontier.Epoch()
+		t.refresh(&l.counts, l.paths)
+		if after := l.frontier.Epoch(); after != before {
+			t.countEpoch(after, 1)
+			t.countEpoch(before, -1)
+		}
+	}
+	t.stale = t.stale[:0]
+	for len(t.changes) > 0 {
+		c := t.pop()
+		for len(t.changes) > 0 && t.changes[0].stage == c.stage && t.changes[0].time == c.time {
+			c.delta += t.pop().delta
+		}
+		n := &t.nodes[c.stage]
+		if c.delta != 0 && n.add(c.time, int64(c.delta)) && t.refresh(&n.counts, n.paths) && !n.moved {
+			n.moved = true
+			t.moved = append(t.moved, int(c.stage))
+		}
+	}
+	for _, s := range t.moved {
+		t.nodes[s].moved = false
+	}
+	return t.moved
+}
+
+func (t *Tracker) countEpoch(epoch uint64, delta int64) {
+	if epoch == Never {
+		return
+	}
+	count, _ := t.epochs.Put(Time{Epoch: epoch})
+	if *count += delta; *count == 0 {
+		t.epochs.Take(Time{Epoch: epoch})
+	}
+}
+
+// refresh recomputes a frontier, sends the difference along the paths, and
+// reports whether there was any.
+func (t *Tracker) refresh(c *counts, paths []path) (moved bool) {
+	before, after := c.frontier, c.least(t.scratch[:0])
+	c.frontier, t.scratch = after, before
+	for len(before) > 0 || len(after) > 0 {
+		switch {
+		case len(after) == 0 || len(before) > 0 && before[0].before(after[0]):
+			t.send(paths, before[0], -1)
+			before, moved = before[1:], true
+		case len(before) == 0 || before[0] != after[0]:
+			t.send(paths, after[0], 1)
+			after, moved = after[1:], true
+		default:
+			before, after = before[1:], after[1:]
+		}
+	}
+	return moved
+}
+
+func (t *Tracker) send(paths []path, time Time, delta int32) {
+	for i := range paths {
+		t.push(change{paths[i].summary.Apply(time), paths[i].stage, delta})
+	}
+}
+
+// earlier orders changes so that each path leads to a later one: by epoch, by
+// the counters of the loops that both stages are in, then by stage. A retraction
+// so goes round a cycle before the times that it alone supported can take over.
+func (t *Tracker) earlier(a, b *change) bool {
+	if a.time.Epoch != b.time.Epoch {
+		return a.time.Epoch < b.time.Epoch
+	}
+	if a.stage == b.stage {
+		return a.time.countersBefore(b.time)
+	}
+	x, y := &t.nodes[a.stage].loops, &t.nodes[b.stage].loops
+	for level := 0; level < MaxDepth && x[level] >= 0 && x[level] == y[level]; level++ {
+		if i, j := a.time.Counter(level), b.time.Counter(level); i != j {
+			return i < j
+		}
+	}
+	return a.stage < b.stage
+}
+
+func (t *Tracker) push(c change) {
+	t.changes = append(t.changes, c)
+	heap, i := t.changes, len(t.changes)-1
+	for ; i > 0 && t.earlier(&c, &heap[(i-1)/2]); i = (i - 1) / 2 {
+		heap[i] = heap[(i-1)/2]
+	}
+	heap[i] = c
+}
+
+func (t *Tracker) pop() change {
+	heap, last := t.changes, len(t.changes)-1
+	first, i := heap[0], 0
+	for child := 1; child < last; child = 2*i + 1 {
+		if child+1 < last && t.earlier(&heap[child+1], &heap[child]) {
+			child++
+		}
+		if !t.earlier(&heap[child], &heap[last]) {
+			break
+		}
+		heap[i], i = heap[child], child
+	}
+	heap[i], t.changes = heap[last], heap[:last]
+	return first
+}
+
+// Frontier returns the least times that may still arrive at a watched stage,
+// valid until the next [Tracker.Propagate].
+func (t *Tracker) Frontier(stage int) Frontier { return t.nodes[stage].frontier }
+
+// Oldest returns the oldest epoch with work outstanding anywhere, or [Never].
+func (t *Tracker) Oldest() uint64 {
+	if first, count := t.epochs.First(); count != nil {
+		return first.Epoch
+	}
+	return Never
+}
+
+// Shadowed reports that work upstream is known to be able to result in p. A
+// decrement of p can then move no frontier, and need not be shared yet.
+func (t *Tracker) Shadowed(p Pointstamp) bool {
+	n := &t.nodes[p.Location.Stage()]
+	if !p.Location.IsInbox() {
+		return n.frontier.Reaches(p.Time)
+	}
+	own := t.locations[p.Location].frontier
+	for _, e := range n.byTime.head {
+		if e.time.LessEqual(p.Time) && (e.value > 1 || !slices.Contains(own, e.time)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Outstanding yields the least pointstamps of each location, with their counts.
+func (t *Tracker) Outstanding() iter.Seq2[Pointstamp, int64] {
+	return func(yield func(Pointstamp, int64) bool) {
+		for id := range t.locations {
+			l := &t.locations[id]
+			for _, time := range l.frontier {
+				if count := l.byTime.Find(time); count != nil && !yield(Pointstamp{Location(id), time}, *count) {
+					return
+				}
+			}
+		}
+	}
+}
