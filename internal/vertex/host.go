@@ -1,0 +1,238 @@
+// Package vertex runs the physical vertices of one worker: their queues,
+// notifications, holds, outputs and credit. Package scope gives it a typed public
+// face, and package worker connects it to the other workers.
+//
+// Vertices are ranked by stage. A callback may run others before it returns,
+// because a send calls an idle consumer directly and a sender out of credit runs
+// the worker in its place. Either runs only vertices of higher rank, so none is
+// re-entered, and the blocked sender of highest rank always has a consumer that
+// can run. Connectors that leave a feedback go against rank: they always queue,
+// and when they overdraw they stop their loop's ingress instead of the sender.
+package vertex
+
+import (
+	"context"
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/gyre/gyre/internal/mail"
+	"github.com/gyre/gyre/internal/ring"
+	"github.com/gyre/gyre/progress"
+)
+
+// Layout is the shape and sizing of a computation, as one process sees it.
+type Layout struct {
+	Process, Processes int
+	Workers            int // in each process
+	BatchBytes         int
+	QueueBytes         int
+}
+
+// Peers returns the number of workers in all processes.
+func (l Layout) Peers() int { return l.Processes * l.Workers }
+
+// IsLocal reports whether a worker is in this process.
+func (l Layout) IsLocal(worker int) bool { return uint(worker-l.Process*l.Workers) < uint(l.Workers) }
+
+// Message is a batch on its way through a connector.
+type Message struct {
+	Time      progress.Time
+	Batch     any // a *Batch[T]
+	Connector int32
+	From      int32 // the worker to repay
+	Count     int32
+	Cost      int32
+}
+
+// Runtime is what a Host needs of its worker.
+type Runtime interface {
+	// Post hands a message to another worker of this process.
+	Post(to int, m Message)
+	// Transmit sends a message, its batch encoded as body, to another process.
+	Transmit(to int, m Message, body []byte)
+	// Repay returns credit to another worker.
+	Repay(to int, connector int32, cost int)
+	// Step runs the vertices above a rank once. With wait, it may sleep if they
+	// have nothing to do.
+	Step(above int, wait bool)
+	// Fail ends the computation.
+	Fail(err error)
+}
+
+// Host is the part of a worker that its vertices share.
+type Host struct {
+	Layout
+	Index   int
+	Context context.Context
+	Runtime Runtime
+	Pools   *Pools
+	Bell    *mail.Bell
+	Stopped *atomic.Bool
+
+	Vertices []*Vertex // by stage; nil where the stage is placed elsewhere
+	Links    []Link    // by connector
+	Tracker  *progress.Tracker
+	Counts   progress.Batch // not yet given to the tracker
+	Oldest   uint64         // the tracker's, as of the last Advance
+	// Roused is set when a callback wakes a goroutine, which may need this core.
+	Roused bool
+
+	// Running is one more than the stage whose callback is innermost, or 0.
+	Running atomic.Int32
+
+	current   *Vertex
+	depth     int
+	active    bitset
+	staged    []Sender  // with records that have not been shipped
+	behind    []*Vertex // waiting for Oldest to advance
+	wakeable  []*Vertex
+	listening int // requests and subscriptions that progress can satisfy
+	locals    map[any]any
+	hashes    []uint64
+	encoded   []byte
+
+	_      [64]byte
+	woken  atomic.Bool
+	_      [64]byte
+	nudged atomic.Bool
+	_      [64]byte
+}
+
+// Abort is the panic that unwinds a worker whose computation has stopped.
+type Abort struct{}
+
+// CheckStopped unwinds the worker if the computation has stopped.
+func (h *Host) CheckStopped() {
+	if h.Stopped.Load() {
+		panic(Abort{})
+	}
+}
+
+// started reports whether all factories have run.
+func (h *Host) started() bool { return h.Tracker != nil }
+
+// Current returns the vertex whose callback is innermost, or nil.
+func (h *Host) Current() *Vertex { return h.current }
+
+// Local returns this worker's value for a key, making it on first use.
+func Local[T any](h *Host, key any, create func() T) T {
+	if value, ok := h.locals[key]; ok {
+		return value.(T)
+	}
+	value := create()
+	if h.locals == nil {
+		h.locals = map[any]any{}
+	}
+	h.locals[key] = value
+	return value
+}
+
+// Forget drops the vertices and all that they hold, once the worker has exited.
+func (h *Host) Forget() {
+	for _, v := range h.Vertices {
+		if v != nil {
+			// Inputs still wake their vertices, so those stay, emptied.
+			v.Inlets, v.Outputs, v.States, v.OnClose, v.holds = nil, nil, nil, nil, nil
+			v.OnNotify, v.OnEpochs, v.OnWake = nil, nil, nil
+			v.queue, v.later = ring.Ring[Message]{}, progress.TimeMap[[]Message]{}
+		}
+	}
+	h.Vertices, h.Links, h.staged, h.locals, h.current = nil, nil, nil, nil, nil
+}
+
+// Listening reports whether progress alone could give a vertex something to do.
+func (h *Host) Listening() bool { return h.listening > 0 || len(h.behind) > 0 }
+
+// Woken reports whether some vertex has a wake-up that Run has not seen.
+func (h *Host) Woken() bool { return h.woken.Load() }
+
+// Nudged turns nudges into wake-ups, and reports whether there was any.
+func (h *Host) Nudged() bool {
+	if !h.nudged.Load() {
+		return false
+	}
+	h.nudged.Store(false)
+	h.woken.Store(true)
+	return true
+}
+
+// Busy reports whether a vertex above a rank is due to run.
+func (h *Host) Busy(above int) bool { return h.active.next(above+1) >= 0 }
+
+// Run gives one turn to each active vertex above a rank, in order.
+func (h *Host) Run(above int) {
+	if h.woken.Load() {
+		h.woken.Store(false)
+		for _, v := range h.wakeable {
+			if v.woken.Load() {
+				v.activate()
+			}
+		}
+	}
+	h.ship()
+	for stage := h.active.next(above + 1); stage >= 0; stage = h.active.next(stage + 1) {
+		h.active.remove(stage)
+		h.Vertices[stage].turn()
+		h.ship()
+	}
+}
+
+// ship sends all staged records, and so counts them. It runs no callback.
+func (h *Host) ship() {
+	for _, s := range h.staged {
+		s.shipAll()
+	}
+	h.staged = h.staged[:0]
+}
+
+// Advance propagates progress and activates the vertices that it concerns.
+func (h *Host) Advance() {
+	for _, stage := range h.Tracker.Propagate() {
+		if v := h.Vertices[stage]; v != nil && v.listens() {
+			v.activate()
+		}
+	}
+	if oldest := h.Tracker.Oldest(); oldest != h.Oldest {
+		h.Oldest = oldest
+		for _, v := range h.behind {
+			v.isBehind = false
+			v.activate()
+		}
+		h.behind = h.behind[:0]
+	}
+}
+
+// bitset is a set of stages with a summary level, so that a sweep skips idle ones.
+type bitset struct{ words, summary []uint64 }
+
+func (b *bitset) add(i int) {
+	for i/64 >= len(b.words) {
+		b.words, b.summary = append(b.words, make([]uint64, 64)...), append(b.summary, 0)
+	}
+	b.words[i>>6] |= 1 << (i & 63)
+	b.summary[i>>12] |= 1 << (i >> 6 & 63)
+}
+
+func (b *bitset) remove(i int) {
+	if b.words[i>>6] &^= 1 << (i & 63); b.words[i>>6] == 0 {
+		b.summary[i>>12] &^= 1 << (i >> 6 & 63)
+	}
+}
+
+// next returns the least member at or after i, or -1.
+func (b *bitset) next(i int) int {
+	word := i >> 6
+	if word >= len(b.words) {
+		return -1
+	}
+	if rest := b.words[word] >> (i & 63); rest != 0 {
+		return i + bits.TrailingZeros64(rest)
+	}
+	for word++; word < len(b.words); word = word&^63 + 64 {
+		if rest := b.summary[word>>6] >> (word & 63); rest != 0 {
+			word += bits.TrailingZeros64(rest)
+			return word<<6 + bits.TrailingZeros64(b.words[word])
+		}
+	}
+	return -1
+}

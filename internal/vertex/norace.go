@@ -1,0 +1,5 @@
+//go:build !race
+
+package vertex
+
+const poison = false

@@ -1,0 +1,222 @@
+package vertex
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/progress"
+)
+
+// MaxRecordBytes is the largest encoded record that can cross between processes.
+const MaxRecordBytes = 63 << 20
+
+// Sender is the sending end of a connector, of any type.
+type Sender interface {
+	// Repay takes back the credit of messages that a worker has consumed.
+	Repay(worker, cost int)
+	shipAll()
+}
+
+// sender stages records by destination, and ships them as messages.
+type sender[T any] struct {
+	host  *Host
+	rule  route.Rule[T]
+	ends  Ends
+	cache *cache[T]
+	inlet *Inlet[T] // on this worker, or nil
+	stops []*Vertex // not scheduled while a lane is out of credit
+
+	lanes    []lane[T]
+	first    int           // the worker of lanes[0]
+	time     progress.Time // of all staged records
+	staged   bool
+	mayShare bool // a consumer could see the memory that push is given
+	next     int  // the lane whose turn it is
+	spent    int  // lanes at twice their budget
+}
+
+// lane is the way to one worker.
+type lane[T any] struct {
+	records []T // backed by batch
+	batch   *Batch[T]
+	debt    int
+	budget  int
+}
+
+func newSender[T any](h *Host, rule route.Rule[T], ends Ends, inlet *Inlet[T]) *sender[T] {
+	s := &sender[T]{host: h, rule: rule, ends: ends, cache: cacheOf[T](h), inlet: inlet, stops: []*Vertex{ends.From}}
+	if ends.Back {
+		s.stops = ends.Ingress
+	}
+	lanes := ends.Workers
+	switch {
+	case rule.Kind == route.Direct:
+		s.first, lanes = rule.Worker, 1
+	case rule.Kind == route.GatherLocal:
+		s.first, lanes = h.Process*h.Workers%ends.Workers, 1
+		s.rule.Kind = route.Direct
+	case rule.Kind == route.Pipeline, lanes == 1 && rule.Kind != route.Custom:
+		s.first, lanes = h.Index%ends.Workers, 1
+		s.rule.Kind = route.Pipeline
+	}
+	s.lanes = make([]lane[T], lanes)
+	for i := range s.lanes {
+		s.lanes[i].budget = h.budget(s.first + i)
+	}
+	s.next = h.Index % lanes
+	s.mayShare = lanes == 1 || rule.Kind == route.LocalFirst || s.cache.codec.Deep()
+	return s
+}
+
+// push routes at most a batch of records. It keeps no reference to the slice.
+func (s *sender[T]) push(t progress.Time, records []T) {
+	for s.spent > 0 && !s.ends.Back && s.host.started() {
+		s.host.Runtime.Step(s.ends.From.Stage, true)
+	}
+	switch s.rule.Kind {
+	case route.Pipeline, route.Direct:
+		s.send(0, t, records)
+	case route.LocalFirst:
+		s.send(s.nearest(len(records)), t, records)
+	default:
+		s.stage(t)
+		s.scatter(records)
+	}
+}
+
+// send gives all the records to one lane, by a direct call if it can.
+func (s *sender[T]) send(i int, t progress.Time, records []T) {
+	if s.first+i == s.host.Index && !s.ends.Back && s.lanes[i].batch == nil && s.inlet.vertex.ready(t) {
+		s.inlet.call(t, records)
+		return
+	}
+	s.stage(t)
+	s.fill(i, records)
+}
+
+func (s *sender[T]) stage(t progress.Time) {
+	if !s.staged {
+		s.staged = true
+		s.host.staged = append(s.host.staged, s)
+	} else if s.time != t {
+		s.shipAll()
+		s.staged = true
+	}
+	s.time = t
+}
+
+func (s *sender[T]) fill(i int, records []T) {
+	for l := &s.lanes[i]; len(records) > 0; {
+		if len(l.records) == cap(l.records) {
+			s.renew(i)
+		}
+		n := min(len(records), cap(l.records)-len(l.records))
+		l.records, records = append(l.records, records[:n]...), records[n:]
+	}
+}
+
+// renew ships a full lane and gives it an empty batch.
+func (s *sender[T]) renew(i int) {
+	s.ship(i)
+	l := &s.lanes[i]
+	l.batch = s.cache.get()
+	l.records = l.batch.records
+}
+
+func (s *sender[T]) shipAll() {
+	s.staged = false
+	for i := range s.lanes {
+		s.ship(i)
+	}
+}
+
+func (s *sender[T]) ship(i int) {
+	h, l, to := s.host, &s.lanes[i], s.first+i
+	b := l.batch
+	if b == nil {
+		return
+	}
+	b.records, l.records, l.batch = l.records, nil, nil
+	if len(b.records) == 0 {
+		s.cache.put(b)
+		return
+	}
+	h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(s.ends.Stage), Time: s.time}, int64(len(b.records)))
+	if !h.IsLocal(to) {
+		s.transmit(i, b.records)
+		s.cache.put(b)
+		return
+	}
+	m := s.charge(i, b.records)
+	if m.Batch = b; to == h.Index {
+		s.inlet.vertex.Enqueue(m)
+	} else {
+		h.Runtime.Post(to, m)
+	}
+}
+
+func (s *sender[T]) transmit(i int, records []T) {
+	h := s.host
+	body, err := s.cache.codec.Append(h.encoded[:0], records)
+	switch {
+	case len(body) <= MaxRecordBytes && err == nil:
+		if cap(body) <= 1<<20 {
+			h.encoded = body
+		}
+		h.Runtime.Transmit(s.first+i, s.charge(i, records), body)
+	case len(records) > 1:
+		s.transmit(i, records[:len(records)/2])
+		s.transmit(i, records[len(records)/2:])
+	case err != nil:
+		s.ends.From.Fail(err)
+	default:
+		s.ends.From.Fail(fmt.Errorf("a record of %d bytes is over the limit of %d between processes", len(body), MaxRecordBytes))
+	}
+}
+
+// charge takes the credit for a message. Even a short one occupies a whole batch,
+// so each has a least cost.
+func (s *sender[T]) charge(i int, records []T) Message {
+	cost := min(max(s.cache.codec.Bytes(records), s.host.BatchBytes/4, 1), math.MaxInt32)
+	s.owe(&s.lanes[i], cost)
+	return Message{
+		Time: s.time, Connector: int32(s.ends.Connector), From: int32(s.host.Index),
+		Count: int32(len(records)), Cost: int32(cost),
+	}
+}
+
+func (s *sender[T]) Repay(worker, cost int) {
+	if i := worker - s.first; uint(i) < uint(len(s.lanes)) {
+		s.owe(&s.lanes[i], -cost)
+	}
+}
+
+// owe changes a lane's debt. Over budget, the vertex starts no new callback; at
+// twice the budget, a callback under way waits too.
+func (s *sender[T]) owe(l *lane[T], cost int) {
+	before := l.debt
+	l.debt += cost
+	if before < l.budget && l.debt < l.budget {
+		return
+	}
+	s.spent += crossing(before, l.debt, 2*l.budget)
+	if change := crossing(before, l.debt, l.budget); change != 0 {
+		for _, v := range s.stops {
+			if v.starved += change; v.starved == 0 {
+				v.activate()
+			}
+		}
+	}
+}
+
+// crossing returns 1 if a value rose to the limit, -1 if it fell below, or 0.
+func crossing(before, after, limit int) int {
+	switch {
+	case before < limit && after >= limit:
+		return 1
+	case before >= limit && after < limit:
+		return -1
+	}
+	return 0
+}
