@@ -1,0 +1,154 @@
+package worker
+
+import (
+	"github.com/gyre/gyre/internal/mail"
+	"github.com/gyre/gyre/internal/vertex"
+	"github.com/gyre/gyre/progress"
+)
+
+// maxUnread is how much progress may pile up for a worker that has no use for it.
+const maxUnread = 1024
+
+type letterKind uint8
+
+const (
+	dataLetter letterKind = iota
+	creditLetter
+	progressLetter
+)
+
+// letter is a message, returned credit or a progress update, in one cache line.
+type letter struct {
+	time   progress.Time
+	batch  any
+	amount int64 // the cost, or an update's delta
+	place  int32 // the connector, or an update's location
+	count  int32
+	from   int32
+	kind   letterKind
+}
+
+// outbox is the writing end of a worker's queue.
+type outbox struct {
+	queue   *mail.Queue[letter]
+	pending bool
+	urgent  bool // it holds more than progress
+	rungAt  uint64
+}
+
+func (o *outbox) addMessage(m vertex.Message) {
+	*o.queue.Add() = letter{m.Time, m.Batch, int64(m.Cost), m.Connector, m.Count, m.From, dataLetter}
+	o.urgent = true
+}
+
+func (o *outbox) addCredit(from int, connector int32, cost int) {
+	*o.queue.Add() = letter{amount: int64(cost), place: connector, from: int32(from), kind: creditLetter}
+	o.urgent = true
+}
+
+func (o *outbox) addProgress(updates []progress.Update) {
+	for _, u := range updates {
+		l := o.queue.Add()
+		l.time, l.amount, l.place, l.kind = u.Time, u.Delta, int32(u.Location), progressLetter
+	}
+}
+
+// publish hands the letters over, and reports whether it woke their reader.
+func (o *outbox) publish(reader *worker) bool {
+	written := o.queue.Publish()
+	if !o.urgent && written-o.rungAt < maxUnread {
+		return reader.host.Bell.Tap()
+	}
+	o.urgent, o.rungAt = false, written
+	return reader.host.Bell.Ring()
+}
+
+// box returns the outbox to a local worker, which the next flush publishes.
+func (w *worker) box(local int) *outbox {
+	o := &w.outbox[local]
+	if !o.pending {
+		o.pending = true
+		w.posted = append(w.posted, local)
+	}
+	return o
+}
+
+// Post implements vertex.Runtime. A short message travels with the step's progress.
+func (w *worker) Post(to int, m vertex.Message) {
+	w.box(to % w.host.Workers).addMessage(m)
+	if int(m.Cost) > w.host.BatchBytes/2 {
+		w.publish()
+	}
+}
+
+// Repay implements vertex.Runtime.
+func (w *worker) Repay(to int, connector int32, cost int) {
+	if !w.host.IsLocal(to) {
+		w.transmitCredit(to, connector, cost)
+		return
+	}
+	w.box(to%w.host.Workers).addCredit(w.host.Index, connector, cost)
+	w.publish()
+}
+
+func (w *worker) broadcast(updates []progress.Update) {
+	for local := range w.outbox {
+		if local != w.local {
+			w.box(local).addProgress(updates)
+		}
+	}
+	if n := w.process.network; n != nil && n.broadcast(updates) {
+		w.dirty = true
+	}
+}
+
+func (w *worker) publish() {
+	for _, local := range w.posted {
+		o := &w.outbox[local]
+		if o.pending = false; o.publish(w.process.workers[local]) {
+			w.host.Roused = true
+		}
+	}
+	w.posted = w.posted[:0]
+}
+
+func (w *worker) flush() {
+	w.publish()
+	if w.dirty {
+		w.dirty = false
+		w.process.network.transport.Flush()
+	}
+}
+
+// receive reads the mail, and reports whether there was any.
+func (w *worker) receive() (got bool) {
+	h := &w.host
+	for _, queue := range w.inbox {
+		ready := queue.Ready()
+		if ready == 0 || w.pause != nil && w.process.sim.delays() {
+			continue
+		}
+		for got = true; ready > 0; ready-- {
+			switch l := queue.Next(); l.kind {
+			case progressLetter:
+				h.Tracker.Update(progress.Pointstamp{Location: progress.Location(l.place), Time: l.time}, l.amount)
+			case creditLetter:
+				h.Links[l.place].Sender.Repay(int(l.from), int(l.amount))
+			case dataLetter:
+				w.arrived = append(w.arrived, vertex.Message{
+					Time: l.time, Batch: l.batch, Connector: l.place, From: l.from, Count: l.count, Cost: int32(l.amount),
+				})
+			}
+		}
+	}
+	if got {
+		// Progress first, so that a serial stage seldom has to put a message aside.
+		h.Advance()
+		for _, m := range w.arrived {
+			h.Vertices[w.process.graph.Connectors[m.Connector].To.Index].Enqueue(m)
+		}
+		clear(w.arrived)
+		w.arrived = w.arrived[:0]
+	}
+	return got
+}

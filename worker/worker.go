@@ -1,0 +1,174 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gyre/gyre/internal/mail"
+	"github.com/gyre/gyre/internal/vertex"
+	"github.com/gyre/gyre/progress"
+)
+
+// maxWithheld bounds the updates that a worker keeps to itself.
+const maxWithheld = 256
+
+// worker is one goroutine, with one vertex of each stage placed on it.
+type worker struct {
+	host    vertex.Host
+	process *Process
+	local   int // its index in the process
+
+	inbox   []*mail.Queue[letter] // from each other local worker, then each other process
+	outbox  []outbox              // to each local worker
+	posted  []int                 // outboxes with unpublished letters
+	unsent  progress.Batch        // in its own tracker, but not yet in others'
+	arrived []vertex.Message
+	steps   uint64
+	head    []byte
+	dirty   bool              // frames await a flush
+	bulk    bool              // full batches are crossing the network
+	pause   func(asleep bool) // hands control to a Simulation
+
+	asked     atomic.Bool
+	mu        sync.Mutex
+	questions []func(*worker)
+	exited    bool
+}
+
+func newWorker(p *Process, local int) *worker {
+	w := &worker{process: p, local: local, outbox: make([]outbox, p.layout.Workers)}
+	h := &w.host
+	h.Layout, h.Index = p.layout, p.layout.Process*p.layout.Workers+local
+	h.Context, h.Runtime, h.Pools, h.Stopped, h.Bell = p.ctx, w, &p.pools, &p.stopped, mail.NewBell()
+	for _, other := range p.workers {
+		w.outbox[other.local].queue = other.listen()
+		other.outbox[local].queue = w.listen()
+	}
+	return w
+}
+
+// listen returns a new queue that w reads.
+func (w *worker) listen() *mail.Queue[letter] {
+	w.inbox = append(w.inbox, new(mail.Queue[letter]))
+	return w.inbox[len(w.inbox)-1]
+}
+
+func (w *worker) run() {
+	defer w.exit()
+	w.guard(func() {
+		w.expand(0)
+		for w.host.Oldest != progress.Never || w.host.Listening() && w.host.Busy(-1) || !w.unsent.Empty() {
+			w.Step(-1, true)
+		}
+	})
+}
+
+var errGoexit = errors.New("the callback called runtime.Goexit")
+
+// guard turns every way in which users' code can end abruptly into a failure.
+func (w *worker) guard(f func()) {
+	returned := false
+	defer func() {
+		cause := recover()
+		if _, aborted := cause.(vertex.Abort); returned || aborted {
+			return
+		}
+		err, isError := cause.(error)
+		switch {
+		case cause == nil:
+			err = errGoexit
+		case isError:
+			err = fmt.Errorf("panic: %w", err)
+		default:
+			err = fmt.Errorf("panic: %v", cause)
+		}
+		if v := w.host.Current(); v != nil {
+			err = v.Blame(err)
+		}
+		w.Fail(fmt.Errorf("%w\n\n%s", err, debug.Stack()))
+	}()
+	f()
+	returned = true
+}
+
+func (w *worker) exit() {
+	p := w.process
+	defer func() {
+		w.mu.Lock()
+		w.exited = true
+		w.mu.Unlock()
+		w.host.Forget()
+		p.ending.Store(true)
+		p.ringAll()
+		if p.running.Add(-1) == 0 {
+			close(p.drained)
+		}
+	}()
+	for _, v := range w.host.Vertices {
+		if v != nil {
+			for _, release := range v.OnClose {
+				defer w.guard(release)
+			}
+		}
+	}
+}
+
+// Fail implements vertex.Runtime.
+func (w *worker) Fail(err error) { w.process.Stop(err) }
+
+// Step implements vertex.Runtime.
+func (w *worker) Step(above int, wait bool) {
+	h := &w.host
+	h.CheckStopped()
+	if w.steps++; w.steps%32 == 0 || w.bulk {
+		// What an idle worker would notice must not starve on a busy one.
+		w.bulk = false
+		h.Nudged()
+		w.poll()
+	}
+	busy := w.receive() || h.Woken() || h.Busy(above)
+	h.Run(above)
+	w.share()
+	if w.asked.Load() {
+		w.answer()
+	}
+	switch {
+	case wait && !busy && !h.Busy(above) && h.Oldest != progress.Never:
+		w.idle()
+	case w.pause != nil:
+		w.pause(false)
+	}
+}
+
+// share applies this worker's counts to its own view and, if any could move
+// another's frontier, gives the whole batch to all.
+func (w *worker) share() {
+	h := &w.host
+	if !h.Counts.Empty() {
+		for _, u := range h.Counts.Updates() {
+			h.Tracker.Update(u.Pointstamp, u.Delta)
+			if len(w.inbox) > 0 {
+				w.unsent.Add(u.Pointstamp, u.Delta)
+			}
+		}
+		h.Counts.Clear()
+		h.Advance()
+	}
+	if updates := w.unsent.Updates(); w.urgent(updates) {
+		w.broadcast(updates)
+		w.unsent.Clear()
+	}
+	w.flush()
+}
+
+func (w *worker) urgent(updates []progress.Update) bool {
+	for _, u := range updates {
+		if u.Delta < 0 && !w.host.Tracker.Shadowed(u.Pointstamp) {
+			return true
+		}
+	}
+	return len(updates) > maxWithheld || len(updates) > 0 && w.host.Oldest == progress.Never
+}
