@@ -1,0 +1,253 @@
+package window
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/scope"
+	"github.com/gyre/gyre/timely"
+)
+
+// Assign gives each record the time that timeOf returns. The watermark is the
+// latest time so far, less lateness, which may be [Unbounded].
+func Assign[T any](in timely.Stream[T], timeOf func(T) time.Time, lateness time.Duration) (Stream[T], Late[T]) {
+	events := timely.Unary(in, "assign times", exchange.Pipeline[T](), func(v *timely.Vertex, out *timely.Output[Event[T]]) timely.Recv[T] {
+		v.Stateless()
+		return func(_ timely.Time, batch []T) error {
+			for i := range batch {
+				at, err := At(timeOf(batch[i]))
+				if err != nil {
+					return err
+				}
+				out.Send(Event[T]{batch[i], at})
+			}
+			return nil
+		}
+	})
+	return FromEvents(events, lateness)
+}
+
+// FromEvents is [Assign] for records that are events already.
+func FromEvents[T any](in timely.Stream[Event[T]], lateness time.Duration) (Stream[T], Late[T]) {
+	in.Scope().Refuse(checkLateness(lateness))
+	events, marks := observe(in, func(batch []Event[T]) Mark {
+		latest := Beginning
+		for i := range batch {
+			latest = max(latest, batch[i].Time)
+		}
+		return Mark{Watermark: trail(latest, lateness)}
+	})
+	return admit(events, marks)
+}
+
+// A Signal is the state of a split: a part of a source, such as a file or a Kafka
+// partition, whose events are roughly in order.
+type Signal uint8
+
+const (
+	// Data accompanies an event. Like Opened, it makes the split hold the watermark back.
+	Data Signal = iota
+	// Opened announces a split before its first event. A source sends it for every
+	// split that it knows of in its first epoch, or the others' events could make
+	// this one's late.
+	Opened
+	// Idle stops a split from holding the watermark back, until its next event.
+	Idle
+	// Ended says that a split has no more events.
+	Ended
+)
+
+// A SplitRecord is what a source with splits sends: a value, or with any Signal
+// other than [Data] only news of the split. One worker sends all of a split's.
+type SplitRecord[T any] struct {
+	Value  T
+	Split  int32
+	Signal Signal
+}
+
+// FromSplits is [Assign] with a watermark for each split. The stream's watermark is
+// the earliest of those that are neither idle nor ended or, if there are none, the
+// latest of all. It never goes back.
+func FromSplits[T any](in timely.Stream[SplitRecord[T]], timeOf func(T) time.Time, lateness time.Duration) (Stream[T], Late[T]) {
+	in.Scope().Refuse(checkLateness(lateness))
+	stage := scope.NewStage(in.Scope(), "assign times")
+	inlet := scope.AddInput(stage, in, exchange.Pipeline[SplitRecord[T]]())
+	events, marks := scope.AddOutput[Event[T]](stage), scope.AddOutput[Mark](stage)
+	stage.Build(func(v *timely.Vertex) {
+		v.Stateless()
+		out, report := events.Open(v), marks.Open(v)
+		epochs := scope.NewPerTime(v, func(_ timely.Time, splits *map[int32]*Mark) error {
+			for _, mark := range *splits {
+				report.Send(Mark{mark.Split, mark.Signal, trail(mark.Watermark, lateness)})
+			}
+			clear(*splits)
+			return nil
+		})
+		inlet.OnRecv(v, func(t timely.Time, batch []SplitRecord[T]) error {
+			splits := epochs.At(t)
+			if *splits == nil {
+				*splits = map[int32]*Mark{}
+			}
+			var mark *Mark
+			for i := range batch {
+				r := &batch[i]
+				if mark == nil || mark.Split != r.Split {
+					if mark = (*splits)[r.Split]; mark == nil {
+						mark = &Mark{Split: r.Split, Watermark: Beginning}
+						(*splits)[r.Split] = mark
+					}
+				}
+				if mark.Signal = r.Signal; r.Signal != Data {
+					continue
+				}
+				at, err := At(timeOf(r.Value))
+				if err != nil {
+					return fmt.Errorf("in split %d: %w", r.Split, err)
+				}
+				mark.Watermark = max(mark.Watermark, at)
+				out.Send(Event[T]{r.Value, at})
+			}
+			return nil
+		})
+	})
+	return admit(events.Stream(), marks.Stream())
+}
+
+// A Mark states a split's watermark and signal as of the end of the mark's epoch.
+// Of several for one split in one epoch, the greatest of each field counts.
+type Mark struct {
+	// Split is any number from 0.
+	Split     int32
+	Signal    Signal
+	Watermark Instant
+}
+
+// FromMarks is [FromSplits] for a program that knows its own watermarks, for
+// instance from heartbeats or the clock.
+func FromMarks[T any](in timely.Stream[Event[T]], marks timely.Stream[Mark]) (Stream[T], Late[T]) {
+	// These marks say nothing, but keep End from preceding the last event.
+	events, alive := observe(in, func([]Event[T]) Mark { return Mark{-1, Ended, Beginning} })
+	return admit(events, marks.Concat(alive))
+}
+
+func checkLateness(lateness time.Duration) error {
+	if lateness < 0 {
+		return fmt.Errorf("the lateness is %v: it must not be negative", lateness)
+	}
+	return nil
+}
+
+// trail returns the watermark that follows an event time.
+func trail(latest Instant, lateness time.Duration) Instant {
+	if lateness == Unbounded {
+		return Beginning
+	}
+	return latest.Add(-lateness)
+}
+
+// observe passes events on, and sends a mark for each batch of them.
+func observe[T any](in timely.Stream[Event[T]], markOf func([]Event[T]) Mark) (timely.Stream[Event[T]], timely.Stream[Mark]) {
+	stage := scope.NewStage(in.Scope(), "observe times")
+	inlet := scope.AddInput(stage, in, exchange.Pipeline[Event[T]]())
+	events, marks := scope.AddOutput[Event[T]](stage), scope.AddOutput[Mark](stage)
+	stage.Build(func(v *timely.Vertex) {
+		v.Stateless()
+		out, report := events.Open(v), marks.Open(v)
+		inlet.OnRecv(v, func(_ timely.Time, batch []Event[T]) error {
+			report.Send(markOf(batch))
+			out.Forward(batch)
+			return nil
+		})
+	})
+	return events.Stream(), marks.Stream()
+}
+
+// Late is the events that came after the watermark had passed them, and so are in
+// no window.
+type Late[T any] struct {
+	// Events has each in the epoch in which it came.
+	Events timely.Stream[Event[T]]
+	count  *atomic.Int64
+}
+
+// Count returns how many events have been late so far, in all processes and
+// including those before a restored checkpoint. Only process 0 counts. The count is
+// final once the computation has ended. It is safe for concurrent use.
+func (l Late[T]) Count() int64 { return l.count.Load() }
+
+// admit divides events into the timely and the late.
+func admit[T any](in timely.Stream[Event[T]], marks timely.Stream[Mark]) (Stream[T], Late[T]) {
+	if in.Scope().Depth() > 0 {
+		in.Scope().Refuse(errInLoop)
+	}
+	watermarks := combine(marks)
+	stage := scope.NewStage(in.Scope(), "set late events aside").Serial()
+	events := scope.AddInput(stage, in, exchange.Pipeline[Event[T]]())
+	raises := scope.AddInput(stage, watermarks, exchange.Broadcast[Instant]())
+	punctual, late, counts := scope.AddOutput[Event[T]](stage), scope.AddOutput[Event[T]](stage), scope.AddOutput[int](stage)
+	stage.Build(func(v *timely.Vertex) {
+		out, aside, count := punctual.Open(v), late.Open(v), counts.Open(v)
+		// An epoch's watermark may arrive before the last of its events.
+		watermark, previous, since := keepWatermark(v), Beginning, uint64(0)
+		raises.OnRecv(v, func(t timely.Time, batch []Instant) error {
+			previous, since = *watermark, t.Epoch+1
+			*watermark = max(previous, batch[len(batch)-1])
+			return nil
+		})
+		events.OnRecv(v, func(t timely.Time, batch []Event[T]) error {
+			limit := *watermark
+			if t.Epoch < since {
+				limit = previous
+			}
+			kept := batch[:leading(batch, max(limit, firstInstant))]
+			for _, e := range batch[len(kept):] {
+				switch {
+				case e.Time < firstInstant || e.Time > lastInstant:
+					return outOfRange(e.Time.Time())
+				case e.Time < limit:
+					aside.Send(e)
+				default:
+					kept = append(kept, e)
+				}
+			}
+			if len(kept) < len(batch) {
+				count.Send(len(batch) - len(kept))
+			}
+			out.Forward(kept)
+			return nil
+		})
+	})
+	return Stream[T]{punctual.Stream(), watermarks}, Late[T]{late.Stream(), tally(counts.Stream())}
+}
+
+// leading returns how many events at the start of a batch are in range and not before limit.
+func leading[T any](batch []Event[T], limit Instant) int {
+	for i := range batch {
+		if at := batch[i].Time; at < limit || at > lastInstant {
+			return i
+		}
+	}
+	return len(batch)
+}
+
+func tally(counts timely.Stream[int]) *atomic.Int64 {
+	published := new(atomic.Int64)
+	stage := scope.NewStage(counts.Scope(), "count late events").On(1)
+	inlet := scope.AddInput(stage, counts, exchange.Gather[int]())
+	stage.Build(func(v *timely.Vertex) {
+		total := scope.NewValue[int64](v, "count", scope.Single)
+		inlet.OnRecv(v, func(_ timely.Time, batch []int) error {
+			for _, n := range batch {
+				*total += int64(n)
+			}
+			return nil
+		})
+		v.OnEpochs(func(uint64) error {
+			published.Store(*total)
+			return nil
+		})
+	})
+	return published
+}
