@@ -12,6 +12,7 @@
 package window
 
 import (
+	"context"
 	"errors"
 
 	"github.com/gyre/gyre/exchange"
@@ -85,6 +86,14 @@ func FlatMap[T, U any](in Stream[T], f func(value T, emit func(U))) Stream[U] {
 			f(batch[i].Value, emit)
 		}
 	})
+}
+
+// Async is [Map] for a slow function. See [timely.Async].
+func Async[T, U any](in Stream[T], limit int, call func(context.Context, T) (U, error)) Stream[U] {
+	return Stream[U]{timely.Async(in.events, limit, func(ctx context.Context, e Event[T]) (Event[U], error) {
+		result, err := call(ctx, e.Value)
+		return Event[U]{result, e.Time}, err
+	}), in.watermarks}
 }
 
 func transform[T, U any](in Stream[T], name string, f func(*timely.Output[Event[U]], []Event[T])) Stream[U] {

@@ -1,0 +1,121 @@
+package window
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/timely"
+)
+
+// aligned is the operator for tumbling and sliding windows.
+type aligned[K comparable, V, A any] struct {
+	Kind
+	panes  *panes[K, A]
+	fold   func(*A, V)
+	send   sender[K, A]
+	slider slider[K, A]
+	// touched is what the epoch has changed, if there are early results.
+	touched exchange.Table[touch[K], uint64]
+}
+
+type touch[K comparable] struct {
+	key  K
+	pane Instant
+}
+
+func newAligned[K comparable, V, A any](v *timely.Vertex, key *exchange.Key[K], kind Kind, fold func(*A, V), merge func(*A, *A), send sender[K, A]) operator[K, V] {
+	ps := newPanes(v, key, merge)
+	return &aligned[K, V, A]{Kind: kind, panes: ps, fold: fold, send: send, slider: slider[K, A]{panes: ps, split: Beginning}}
+}
+
+// paneOf returns the span around an instant in which no window starts or ends. Each
+// step has one, or two if it does not divide the size.
+func (k Kind) paneOf(at Instant) Window {
+	start := at.floor(k.step)
+	cut := start + k.size%k.step
+	if at < cut {
+		return Window{start, cut}
+	}
+	return Window{cut, start + k.step}
+}
+
+// firstAfter returns the start of the first window that ends after an instant.
+func (k Kind) firstAfter(at Instant) Instant {
+	at = min(max(at, firstInstant), lastInstant+k.size)
+	return (at - k.size + k.step).floor(k.step)
+}
+
+func (o *aligned[K, V, A]) add(batch []keyed[K, V], hashes []uint64) {
+	span, fold := o.paneOf(batch[0].Time), o.fold
+	totals := &o.panes.at(span.Start).fresh
+	totals.Prefetch(hashes)
+	for i, hash := range hashes {
+		e := &batch[i]
+		if e.Time < span.Start || e.Time >= span.End {
+			span = o.paneOf(e.Time)
+			totals = &o.panes.at(span.Start).fresh
+		}
+		total, _ := totals.Put(hash, e.Value.Key)
+		fold(total, e.Value.Value)
+		if o.early {
+			kept, _ := o.touched.Put(hash+uint64(span.Start)*0x9e3779b97f4a7c15, touch[K]{e.Value.Key, span.Start})
+			*kept = hash
+		}
+	}
+}
+
+func (o *aligned[K, V, A]) complete(previous, watermark Instant) {
+	for start := o.firstAfter(previous); ; start += o.step {
+		first := o.panes.from(start)
+		if first == nil {
+			break
+		}
+		start = max(start, o.firstAfter(first.start))
+		w := Window{start, start + o.size}
+		if w.End > watermark {
+			break
+		}
+		if o.size > o.step {
+			o.slider.slide(w, o.send)
+			continue
+		}
+		totals := &first.fresh
+		if first.saved.Len() > 0 {
+			o.panes.settle(first)
+			totals = &first.saved
+		}
+		for k, total := range totals.All() {
+			o.send(k, w, total, false)
+		}
+	}
+	if o.touched.Len() > 0 {
+		o.sendEarly(o.firstAfter(watermark))
+	}
+}
+
+// sendEarly sends the windows that were touched, of those that start at or after open.
+func (o *aligned[K, V, A]) sendEarly(open Instant) {
+	type change struct {
+		touch[K]
+		hash uint64
+	}
+	changes := make([]change, 0, o.touched.Len())
+	for t, hash := range o.touched.All() {
+		changes = append(changes, change{t, *hash})
+	}
+	o.touched.Clear()
+	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.pane, b.pane) })
+	var unsent exchange.Table[K, Instant] // the start of each key's next window
+	for _, c := range changes {
+		next, added := unsent.Put(c.hash, c.key)
+		if added {
+			*next = open
+		}
+		first, last := max(*next, o.firstAfter(c.pane)), c.pane.floor(o.step)
+		if first <= last {
+			o.slider.preview(o.Kind, c.key, c.hash, first, last, o.send)
+			*next = last + o.step
+		}
+	}
+}
