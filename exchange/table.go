@@ -3,7 +3,6 @@ package exchange
 import (
 	"iter"
 	"math/bits"
-	"math/rand/v2"
 	"runtime"
 
 	"github.com/gyre/gyre/internal/shape"
@@ -19,10 +18,12 @@ import (
 // to one is valid only until the next Put, Delete, Reserve or Clear.
 type Table[K comparable, V any] struct {
 	slots []slot[K, V] // probed linearly from the start of a bucket; a power of two, at most 3/4 full
-	// scatter maps tags to slots. It is drawn anew for each table and whenever
-	// one empties or shrinks: keys that arrived in slot order would pile up.
+	// scatter maps tags to slots. Keys that arrive in slot order would pile up, so
+	// it is drawn anew for a first key and when a table empties, shrinks or does pile
+	// up. It follows from the table's history alone, so that runs can be replayed.
 	scatter   uint64
 	shift     uint8
+	spreadAt  uint8 // the shift at which a pile was last spread
 	ranging   int32 // loops over All in progress
 	len       int
 	irregular *shape.Key   // nil if == is right for K
@@ -46,6 +47,8 @@ const (
 	cachedSlots = 1 << 14
 	// A table grows straight into its spare memory once it needs 1/spareRatio of it.
 	spareRatio = 4
+	// Chance alone all but never puts an entry pileSlots from its home.
+	pileSlots = 512
 )
 
 // tag is a method because generic code is inlined even where this package is
@@ -150,7 +153,15 @@ func (t *Table[K, V]) put(tag uint32, k K) (v *V, added bool) {
 	}
 	t.checkNotRanging()
 	if t.full() {
-		t.Reserve(t.len + 1)
+		if t.Reserve(t.len + 1); t.len == 0 {
+			t.redraw(tag)
+		}
+		i, _ = t.probe(tag, k)
+	} else if (i-t.home(tag))&(len(t.slots)-1) > pileSlots && t.spreadAt != t.shift {
+		// Once for each size, since keys with equal hashes cannot be spread.
+		t.spreadAt = t.shift
+		t.redraw(tag)
+		t.moveTo(t.alloc(len(t.slots)))
 		i, _ = t.probe(tag, k)
 	}
 	if t.irregular != nil {
@@ -160,6 +171,14 @@ func (t *Table[K, V]) put(tag uint32, k K) (v *V, added bool) {
 	s.tag, s.key = tag, k
 	t.len++
 	return &s.value, true
+}
+
+// redraw derives a new scatter from the old one and a salt, by SplitMix64.
+func (t *Table[K, V]) redraw(salt uint32) {
+	x := t.scatter + uint64(salt)<<1 + 0x9e3779b97f4a7c15
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	t.scatter = x ^ x>>31 | 1
 }
 
 // probe returns the slot that holds k, or else the one that would.
@@ -197,7 +216,7 @@ func (t *Table[K, V]) Delete(hash uint64, k K) bool {
 	return true
 }
 
-// All yields every entry, in an order that differs from table to table. The
+// All yields every entry, in an order that depends on the table's history. The
 // loop may change values and Delete the key that it was just given, but no
 // other. Adding a key, Reserve and Clear panic until it ends.
 func (t *Table[K, V]) All() iter.Seq2[K, *V] {
@@ -250,7 +269,8 @@ func (t *Table[K, V]) Clear() {
 		}
 		t.slots = nil
 	}
-	t.len, t.scatter = 0, rand.Uint64()|1
+	t.redraw(uint32(t.len))
+	t.len, t.spreadAt = 0, 0
 }
 
 // Reserve makes room for n entries in all.
@@ -260,7 +280,7 @@ func (t *Table[K, V]) Reserve(n int) {
 		return
 	}
 	if t.scatter == 0 {
-		t.scatter = rand.Uint64() | 1
+		t.redraw(uint32(n))
 		if plan := shape.KeyOf[K](); plan.Err == nil && !plan.Regular {
 			t.irregular = plan
 		}
@@ -288,7 +308,8 @@ func (t *Table[K, V]) shrink() {
 		t.spare = nil
 	}
 	if t.sparse() && t.ranging == 0 {
-		t.scatter, t.spare = rand.Uint64()|1, nil
+		t.redraw(uint32(t.len))
+		t.spare, t.spreadAt = nil, 0
 		t.moveTo(t.alloc(slotsFor(2*t.len + 1)))
 	}
 }

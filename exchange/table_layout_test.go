@@ -2,6 +2,7 @@ package exchange
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -78,5 +79,25 @@ func TestTableMemoryFollowsUse(t *testing.T) {
 	memory = &table.slots[0]
 	if fillTable(&table, r, 3000); &table.slots[0] != memory {
 		t.Error("the table grew within what was reserved")
+	}
+}
+
+func TestTablesWithOneHistoryAgreeAndStillMergeWell(t *testing.T) {
+	var a, b hashTable
+	fillTable(&a, rand.New(rand.NewPCG(5, 6)), 10)
+	fillTable(&b, rand.New(rand.NewPCG(5, 6)), 10)
+	if !slices.Equal(a.slots, b.slots) {
+		t.Fatal("one history gave two layouts")
+	}
+	r := rand.New(rand.NewPCG(7, 8))
+	fillTable(&a, r, 48_000)
+	fillTable(&b, r, 32_000)
+	for k := range a.All() {
+		if b.Put(k, k); b.Len() == 48_000 {
+			break
+		}
+	}
+	if d := meanDisplacement(&b); d > 10 {
+		t.Errorf("entries lie %.1f slots from home", d)
 	}
 }
