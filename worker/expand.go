@@ -56,7 +56,9 @@ func (w *worker) wire(graph *plan.Graph) {
 		for _, port := range stage.Outputs {
 			port.Attach(v)
 		}
-		if h.Vertices[i] = v; stage.Kind == plan.Ingress {
+		// An ingress that nothing reads may rank after its loop, where waiting for the
+		// loop's credit could deadlock.
+		if h.Vertices[i] = v; stage.Kind == plan.Ingress && len(stage.Outputs[0].Connectors) > 0 {
 			ingress[stage.Out] = append(ingress[stage.Out], v)
 		}
 	}

@@ -1,0 +1,31 @@
+package worker
+
+import (
+	"github.com/gyre/gyre/internal/mesh"
+	"github.com/gyre/gyre/progress"
+)
+
+// TamperWithProgress lets change rewrite the progress batches that lead a link,
+// before each delivery. It must leave at least one.
+func (s *Simulation) TamperWithProgress(change func([][]progress.Update) [][]progress.Update) {
+	s.tamper = func(l *link) {
+		var batches [][]progress.Update
+		for l.lane == mesh.Progress && l.frames.Len() > 0 && len(batches) < 8 && (*l.frames.At(0))[0] == byte(progressLetter) {
+			updates, err := progress.ReadUpdates(nil, l.frames.Pop()[1:])
+			if err != nil {
+				panic(err)
+			}
+			batches = append(batches, updates)
+		}
+		if len(batches) == 0 {
+			return
+		}
+		behind := l.frames.Len()
+		for _, updates := range change(batches) {
+			l.frames.Push(progress.AppendUpdates([]byte{byte(progressLetter)}, updates))
+		}
+		for range behind {
+			l.frames.Push(l.frames.Pop())
+		}
+	}
+}
