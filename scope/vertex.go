@@ -28,6 +28,11 @@ func (v *Vertex) of(stage *plan.Stage) *vertex.Vertex {
 	return v.impl()
 }
 
+func (v *Vertex) inFactory(method string) *vertex.Vertex {
+	v.impl().CheckInFactory(method)
+	return v.impl()
+}
+
 // Worker returns the index of this vertex's worker, counted across processes.
 func (v *Vertex) Worker() int { return v.impl().Host.Index }
 
@@ -56,8 +61,8 @@ func (v *Vertex) Fail(err error) { v.impl().Fail(err) }
 
 // OnNotify sets the callback for the times that the vertex asks for. It is called
 // once for each, when no record at or before that time can still arrive on any
-// input, and never for a time before one that it was already called with.
-func (v *Vertex) OnNotify(notify func(t Time) error) { v.impl().OnNotify = notify }
+// input, and after the calls for any earlier times that were asked for.
+func (v *Vertex) OnNotify(notify func(t Time) error) { v.inFactory("OnNotify").OnNotify = notify }
 
 // NotifyAt asks for a notification at t. Asking again before it comes adds nothing.
 func (v *Vertex) NotifyAt(t Time) { v.impl().Request(t, t, true) }
@@ -67,16 +72,17 @@ func (v *Vertex) NotifyAt(t Time) { v.impl().Request(t, t, true) }
 func (v *Vertex) NotifyAtFor(t, send Time) { v.impl().Request(t, send, true) }
 
 // CleanUpAt asks for a notification at t that cannot send, and so delays nothing.
+// It needs no right, so any call may ask for any time, even a complete one.
 func (v *Vertex) CleanUpAt(t Time) { v.impl().Request(t, t, false) }
 
 // OnEpochs sets a callback for whenever more epochs are complete on all inputs:
 // all before open, which is progress.Never at the end. Notifications for those
 // epochs come first. The call has no time.
-func (v *Vertex) OnEpochs(advanced func(open uint64) error) { v.impl().OnEpochs = advanced }
+func (v *Vertex) OnEpochs(advanced func(open uint64) error) { v.inFactory("OnEpochs").OnEpochs = advanced }
 
 // OnWake sets the callback for [Vertex.Wake]. The call has no time, so it sends
 // under a [Hold].
-func (v *Vertex) OnWake(wake func() error) { v.impl().OnWake = wake }
+func (v *Vertex) OnWake(wake func() error) { v.inFactory("OnWake").OnWake = wake }
 
 // Wake has the OnWake callback run soon, once for any number of calls before it
 // does. Any goroutine may call it at any time.

@@ -22,6 +22,7 @@ type Computation struct {
 	desk    *desk
 	config  Config
 	process *worker.Process
+	closed  error // what Close stops it with
 }
 
 // Start runs a graph until all its inputs and sources have ended, it fails, or ctx
@@ -38,6 +39,7 @@ func Start(ctx context.Context, g *Graph, config Config) (*Computation, error) {
 		return nil, err
 	}
 	c := &Computation{desk: d, config: config, process: process}
+	c.closed = fmt.Errorf("the computation was %w before it finished", ErrClosed)
 	d.computation.Store(c)
 	return c, nil
 }
@@ -106,14 +108,13 @@ func (c *Computation) Finish(ctx context.Context) error {
 // processes, and waits for its goroutines. It returns any earlier failure, or an
 // error that names a callback which does not return.
 func (c *Computation) Close() error {
-	closed := fmt.Errorf("the computation was %w before it finished", ErrClosed)
-	c.process.Stop(closed)
+	c.process.Stop(c.closed)
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	if !c.desk.watch(ctx, c, c.ended) {
 		return fmt.Errorf("the computation has not stopped after %v: %s", closeGrace, c.Stall())
 	}
-	if err := c.process.Err(); !errors.Is(err, closed) {
+	if err := c.process.Err(); !errors.Is(err, c.closed) {
 		return err
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"sort"
 	"sync"
 
@@ -42,10 +43,10 @@ type Result[T any] struct {
 	retention int
 	kept      ring.Ring[kept[T]]
 	bytes     int
-	dropped   uint64 // epochs before this may be gone
-	lost      uint64 // and before this, gone unread
-	ranging   int
-	resume    func() // set while the vertex is paused
+	dropped   uint64    // epochs before this may be gone
+	lost      uint64    // and before this, gone unread
+	cursors   []*uint64 // the next epoch of each loop over All
+	resume    func()    // set while the vertex is paused
 }
 
 type kept[T any] struct {
@@ -95,10 +96,13 @@ func (r *Result[T]) trim() (over bool) {
 		if r.bytes <= r.retention && (!oldest.read || r.bytes <= readRetention) {
 			break
 		}
-		if !oldest.read {
-			if r.ranging > 0 {
+		if slices.ContainsFunc(r.cursors, func(next *uint64) bool { return *next <= oldest.Number }) {
+			if r.bytes > r.retention {
 				return true
 			}
+			break
+		}
+		if !oldest.read {
 			r.lost = oldest.Number + 1
 		}
 		r.dropped = oldest.Number + 1
@@ -111,19 +115,22 @@ func (r *Result[T]) trim() (over bool) {
 	return false
 }
 
-// read returns a copy of the first epoch with records in [from, to), if any.
-func (r *Result[T]) read(from, to uint64) (Epoch[T], error) {
+// read returns a copy of the first epoch with records in [*next, to), if any, and
+// moves next past it.
+func (r *Result[T]) read(next *uint64, to uint64) (Epoch[T], error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	from := *next
 	if from < r.dropped {
 		return Epoch[T]{}, fmt.Errorf("epoch %d is %w: the result starts at epoch %d", from, ErrGone, r.dropped)
 	}
 	i := sort.Search(r.kept.Len(), func(i int) bool { return r.kept.At(i).Number >= from })
 	if i == r.kept.Len() || r.kept.At(i).Number >= to {
+		*next = to
 		return Epoch[T]{}, nil
 	}
 	found := r.kept.At(i)
-	found.read = true
+	found.read, *next = true, found.Number+1
 	epoch := Epoch[T]{found.Number, r.codec.Clone(nil, found.Records)}
 	r.trim()
 	return epoch, nil
@@ -135,7 +142,7 @@ func (r *Result[T]) At(ctx context.Context, epoch uint64) ([]T, error) {
 	if err := r.Wait(ctx, epoch); err != nil {
 		return nil, err
 	}
-	found, err := r.read(epoch, epoch+1)
+	found, err := r.read(&epoch, epoch+1)
 	return found.Records, err
 }
 
@@ -145,8 +152,8 @@ func (r *Result[T]) At(ctx context.Context, epoch uint64) ([]T, error) {
 func (r *Result[T]) All(ctx context.Context) iter.Seq2[Epoch[T], error] {
 	return func(yield func(Epoch[T], error) bool) {
 		r.mu.Lock()
-		r.ranging++
 		next := r.dropped
+		r.cursors = append(r.cursors, &next)
 		if r.lost > 0 && r.lost == r.dropped {
 			next = r.lost - 1
 		}
@@ -154,22 +161,20 @@ func (r *Result[T]) All(ctx context.Context) iter.Seq2[Epoch[T], error] {
 		defer func() {
 			r.mu.Lock()
 			defer r.mu.Unlock()
-			r.ranging--
+			r.cursors = slices.DeleteFunc(r.cursors, func(cursor *uint64) bool { return cursor == &next })
 			r.trim()
 		}()
 		for next != progress.Never {
 			var epoch Epoch[T]
 			err := r.Wait(ctx, next)
 			if open := r.Open(); err == nil {
-				if epoch, err = r.read(next, open); err == nil && epoch.Records == nil {
-					next = open
+				if epoch, err = r.read(&next, open); err == nil && epoch.Records == nil {
 					continue
 				}
 			}
 			if !yield(epoch, err) || err != nil {
 				return
 			}
-			next = epoch.Number + 1
 		}
 	}
 }

@@ -38,9 +38,10 @@ func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) P
 	stage.Build(func(v *Vertex) {
 		pull, hold, sent := open(v, outlet.Open(v)), v.Hold(v.Now()), &opaque.Open(*v).RecordsOut
 		var pacer pacer
+		var counted uint64 // a call's last records leave after it, and count in the next
 		done := false
 		v.OnWake(func() error {
-			epoch, before := hold.Time().Epoch, *sent
+			epoch := hold.Time().Epoch
 			if done || !pacer.admits(v, epoch) {
 				return nil
 			}
@@ -62,7 +63,8 @@ func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) P
 			default:
 				return fmt.Errorf("its Pull returned the unknown status %d", status)
 			}
-			pacer.spend(epoch, int(*sent-before)*size)
+			pacer.spend(epoch, int(*sent-counted)*size)
+			counted = *sent
 			return nil
 		})
 		v.Wake()

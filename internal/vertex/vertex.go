@@ -80,6 +80,14 @@ func (v *Vertex) Start(epoch uint64, factory func()) {
 	v.activate()
 }
 
+// CheckInFactory fails once the factories have run. What a vertex listens for
+// decides which frontiers are kept, so a later callback would be called early or never.
+func (v *Vertex) CheckInFactory(method string) {
+	if v.Host.started() {
+		v.Fail(fmt.Errorf("%s was called outside its factory", method))
+	}
+}
+
 // Watches reports whether the vertex needs its frontier.
 func (v *Vertex) Watches() bool { return v.OnNotify != nil || v.OnEpochs != nil }
 
