@@ -3,6 +3,7 @@ package exchange
 import (
 	"iter"
 	"math/bits"
+	"reflect"
 	"runtime"
 
 	"github.com/gyre/gyre/internal/shape"
@@ -102,6 +103,11 @@ func (t *Table[K, V]) Prefetch(hashes []uint64) {
 
 // Len returns the number of entries.
 func (t *Table[K, V]) Len() int { return t.len }
+
+// Bytes returns the size of the table's memory, without what its entries point to.
+func (t *Table[K, V]) Bytes() int {
+	return (cap(t.slots) + cap(t.spare)) * int(reflect.TypeFor[slot[K, V]]().Size())
+}
 
 // Find returns the value for k, or nil.
 func (t *Table[K, V]) Find(hash uint64, k K) *V {

@@ -23,6 +23,7 @@ func NewKeyed[K comparable, V any](v *Vertex, name string) *Keyed[K, V] {
 	}
 	m := &Keyed[K, V]{key: key}
 	v.Keep(name, ByGroup, keyedState[K, V]{m})
+	v.ReportSize(m.bytes)
 	return m
 }
 
@@ -58,6 +59,13 @@ func (m *Keyed[K, V]) Delete(k K) bool {
 func (m *Keyed[K, V]) Len() (n int) {
 	for group := range m.groups {
 		n += m.groups[group].Len()
+	}
+	return n
+}
+
+func (m *Keyed[K, V]) bytes() (n int) {
+	for group := range m.groups {
+		n += m.groups[group].Bytes()
 	}
 	return n
 }

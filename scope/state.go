@@ -51,6 +51,11 @@ const (
 // complete. With checkpoints on, a factory must call either this or [Vertex.Keep].
 func (v *Vertex) Stateless() { v.impl().Stateless = true }
 
+// ReportSize adds to the size of the vertex's state in statistics. Call it from the
+// factory. Bytes runs on the vertex's worker, possibly while the vertex is sending,
+// so it must only read, and be quick.
+func (v *Vertex) ReportSize(bytes func() int) { v.impl().ReportSize(bytes) }
+
 // Keep hands the engine some of the vertex's state, under a name that is unique in
 // the stage. Call it from the factory.
 func (v *Vertex) Keep(name string, sharing Sharing, state State) {

@@ -70,8 +70,7 @@ func (c *Computation) Epoch() uint64 {
 func (c *Computation) Advance() uint64 {
 	d := c.desk
 	d.mu.Lock()
-	epoch := d.epoch
-	d.epoch++
+	epoch := d.endEpoch()
 	d.mu.Unlock()
 	d.wakeInputs()
 	return epoch

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gyre/gyre/internal/mail"
 	"github.com/gyre/gyre/internal/opaque"
+	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/scope"
 )
 
@@ -31,6 +32,9 @@ type desk struct {
 	_     [64]byte
 	mu    sync.Mutex // guards epoch and every input's backlog
 	epoch uint64
+
+	records uint64 // sent in epoch, under mu
+	clock   *vertex.EpochClock
 }
 
 // feed is an Input of any type.
@@ -42,7 +46,7 @@ type feed interface {
 func deskOf(s *scope.Scope) *desk {
 	g := opaque.Open(*s).Graph
 	if g.Host == nil {
-		g.Host = new(desk)
+		g.Host = &desk{clock: &g.Clock}
 	}
 	return g.Host.(*desk)
 }

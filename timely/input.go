@@ -106,6 +106,7 @@ func (in *Input[T]) add(records []T) {
 	if len(records) == 0 {
 		return
 	}
+	in.desk.records += uint64(len(records))
 	b := &in.backlog
 	b.records = append(b.records, records...)
 	b.bytes += max(len(records), in.codec.Bytes(b.records[len(b.records)-len(records):]))

@@ -39,7 +39,7 @@ func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) P
 		pull, hold, sent := open(v, outlet.Open(v)), v.Hold(v.Now()), &opaque.Open(*v).RecordsOut
 		var pacer pacer
 		var counted uint64 // a call's last records leave after it, and count in the next
-		done := false
+		done, clock, ended := false, opaque.Open(*v).Host.Meter.Clock, uint64(0)
 		v.OnWake(func() error {
 			epoch := hold.Time().Epoch
 			if done || !pacer.admits(v, epoch) {
@@ -49,6 +49,10 @@ func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) P
 			status, err := pull(epoch)
 			if err != nil {
 				return err
+			}
+			if status == EndOfEpoch || status == Done {
+				clock.Ended(epoch, *sent-ended)
+				ended = *sent
 			}
 			switch status {
 			case More:

@@ -70,6 +70,5 @@ func (tx *Transaction) Commit(ctx context.Context) (epoch uint64, err error) {
 		p.commit()
 	}
 	tx.parts = nil
-	d.epoch++
-	return d.epoch - 1, nil
+	return d.endEpoch(), nil
 }

@@ -32,6 +32,7 @@ type worker struct {
 	bulk    bool              // full batches are crossing the network
 	pause   func(asleep bool) // hands control to a Simulation
 
+	gauge     gauge
 	asked     atomic.Bool
 	mu        sync.Mutex
 	questions []func(*worker)
@@ -58,6 +59,7 @@ func (w *worker) listen() *mail.Queue[letter] {
 
 func (w *worker) run() {
 	defer w.exit()
+	defer w.observe()()
 	w.guard(func() {
 		w.expand(0)
 		for w.host.Oldest != progress.Never || w.host.Listening() && w.host.Busy(-1) || !w.unsent.Empty() {
@@ -137,7 +139,9 @@ func (w *worker) Step(above int, wait bool) {
 	}
 	switch {
 	case wait && !busy && !h.Busy(above) && h.Oldest != progress.Never:
+		h.SetIdle(true)
 		w.idle()
+		h.SetIdle(false)
 	case w.pause != nil:
 		w.pause(false)
 	}

@@ -21,6 +21,8 @@ type Graph struct {
 	Connectors []*Connector
 	// Host is package timely's record of the graph's inputs and results.
 	Host any
+	// Clock times the epochs of every attempt.
+	Clock vertex.EpochClock
 
 	mistakes []error
 	names    map[string]int

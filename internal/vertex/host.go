@@ -79,6 +79,7 @@ type Host struct {
 
 	// Running is one more than the stage whose callback is innermost, or 0.
 	Running atomic.Int32
+	Meter   Meter
 
 	current   *Vertex
 	depth     int
@@ -133,7 +134,7 @@ func (h *Host) Forget() {
 		if v != nil {
 			// Inputs still wake their vertices, so those stay, emptied.
 			v.Inlets, v.Outputs, v.States, v.OnClose, v.holds = nil, nil, nil, nil, nil
-			v.OnNotify, v.OnEpochs, v.OnWake = nil, nil, nil
+			v.OnNotify, v.OnEpochs, v.OnWake, v.account.sizes = nil, nil, nil, nil
 			v.queue, v.later = ring.Ring[Message]{}, progress.TimeMap[[]Message]{}
 		}
 	}
@@ -194,6 +195,7 @@ func (h *Host) Advance() {
 	}
 	if oldest := h.Tracker.Oldest(); oldest != h.Oldest {
 		h.Oldest = oldest
+		h.Meter.Clock.Reached(oldest)
 		for _, v := range h.behind {
 			v.isBehind = false
 			v.activate()

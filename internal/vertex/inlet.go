@@ -16,6 +16,8 @@ type Inlet[T any] struct {
 	vertex *Vertex
 	cache  *cache[T]
 	owed   []int // credit not yet returned, by sending worker
+
+	received uint64 // records
 }
 
 func (in *Inlet[T]) connected() bool { return in.OnRecv != nil }
@@ -23,6 +25,7 @@ func (in *Inlet[T]) connected() bool { return in.OnRecv != nil }
 func (in *Inlet[T]) call(t progress.Time, records []T) {
 	v := in.vertex
 	v.RecordsIn += uint64(len(records))
+	in.received += uint64(len(records))
 	outer := v.enter(t, true)
 	v.leave(outer, in.OnRecv(t, records[:len(records):len(records)]))
 }

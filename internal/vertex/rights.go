@@ -93,6 +93,7 @@ var errNoOnNotify = errors.New("it asked for a notification, but its factory set
 func (v *Vertex) notify() {
 	// No callback below can make this frontier unsafe, but one may refresh it.
 	tracker := v.Host.Tracker
+	v.notifying()
 	for n := 0; ; n++ {
 		t, due := v.requests.FirstComplete(tracker.Frontier(v.Stage))
 		if due == nil {

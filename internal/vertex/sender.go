@@ -143,6 +143,9 @@ func (s *sender[T]) ship(i int) {
 		return
 	}
 	h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(s.ends.Stage), Time: s.time}, int64(len(b.records)))
+	if s.ends.Back {
+		s.ends.From.wentRound(s.time)
+	}
 	if !h.IsLocal(to) {
 		s.transmit(i, b.records)
 		s.cache.put(b)

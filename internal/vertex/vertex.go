@@ -58,6 +58,7 @@ type Vertex struct {
 	paused   bool
 	isBehind bool
 	woken    atomic.Bool
+	account  account
 }
 
 // Start runs a stage's factory at the first time of an epoch.
@@ -113,6 +114,7 @@ func (v *Vertex) enter(t progress.Time, hasTime bool) (outer *Vertex) {
 	outer, h.current = h.current, v
 	h.depth++
 	h.Running.Store(int32(v.Stage) + 1)
+	h.switched()
 	return outer
 }
 
@@ -129,6 +131,7 @@ func (v *Vertex) leave(outer *Vertex, err error) {
 	v.flush()
 	v.hasTime, v.using, h.current = false, nil, outer
 	h.depth--
+	h.switched()
 	if outer == nil {
 		h.Running.Store(0)
 	} else {

@@ -1,0 +1,84 @@
+package worker
+
+import (
+	"iter"
+	"time"
+
+	"github.com/gyre/gyre/internal/vertex"
+)
+
+// EpochStats describes epochs as this process sees them, across restarts. An epoch
+// ends when the last of the process's inputs and sources has passed it, and its
+// latency is the time from then until it is complete everywhere.
+//
+// Of epochs that end less than 100 µs apart only a sample is timed, in which each
+// also counts for those that were passed over.
+type EpochStats struct {
+	// Gaps is the seconds from the end of one epoch to the end of the next.
+	Gaps Moments
+	// Sizes is the records that this process put into each complete epoch.
+	Sizes Moments
+	// Latency is the seconds that each complete epoch took.
+	Latency Moments
+	// Waiting is how long ago the oldest incomplete epoch ended, or 0 if it has not.
+	Waiting time.Duration
+
+	buckets [vertex.LatencyBuckets]uint64
+}
+
+// Moments sums up some values.
+type Moments struct{ Count, Sum, Squares float64 }
+
+// Mean returns the mean of the values, or 0 if there are none.
+func (m Moments) Mean() float64 { return m.Sum / max(m.Count, 1) }
+
+// Variance returns the variance of the values, or 0 if there are none.
+func (m Moments) Variance() float64 { return max(0, m.Squares/max(m.Count, 1)-m.Mean()*m.Mean()) }
+
+func (m *Moments) subtract(earlier Moments) {
+	reduce(&m.Count, earlier.Count)
+	reduce(&m.Sum, earlier.Sum)
+	reduce(&m.Squares, earlier.Squares)
+}
+
+func epochStats(t vertex.EpochTotals) EpochStats {
+	return EpochStats{Moments(t.Gaps), Moments(t.Sizes), Moments(t.Latency), t.Waiting, t.Buckets}
+}
+
+func (e EpochStats) since(earlier EpochStats) EpochStats {
+	e.Gaps.subtract(earlier.Gaps)
+	e.Sizes.subtract(earlier.Sizes)
+	e.Latency.subtract(earlier.Latency)
+	for i, count := range earlier.buckets {
+		reduce(&e.buckets[i], count)
+	}
+	return e
+}
+
+// Histogram yields rising latencies, four to each doubling from 320 ns, each with
+// the number of epochs that took less.
+func (e EpochStats) Histogram() iter.Seq2[time.Duration, uint64] {
+	return func(yield func(time.Duration, uint64) bool) {
+		var below uint64
+		for i, count := range e.buckets {
+			if below += count; !yield(vertex.BucketBound(i), below) {
+				return
+			}
+		}
+	}
+}
+
+// Quantile returns the latency that a fraction q of the epochs stayed within, or 0
+// if there are none. It is within 25% of the true value.
+func (e EpochStats) Quantile(q float64) time.Duration {
+	rank := min(max(q, 0), 1) * e.Latency.Count
+	var lower time.Duration
+	var before uint64
+	for bound, below := range e.Histogram() {
+		if below > 0 && float64(below) >= rank {
+			return lower + time.Duration(float64(bound-lower)*(rank-float64(before))/float64(below-before))
+		}
+		lower, before = bound, below
+	}
+	return 0
+}

@@ -1,0 +1,147 @@
+package worker
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/gyre/gyre/internal/plan"
+	"github.com/gyre/gyre/internal/vertex"
+	"github.com/gyre/gyre/progress"
+)
+
+// Stats gathers statistics from every worker of every process. It waits 100 ms for
+// a worker that is stuck in a callback and a second for a process that is silent,
+// and then reports them as such. After the end it returns the last figures.
+func (p *Process) Stats() Stats {
+	collect := p.askOthers()
+	own, view := p.report()
+	s := Stats{
+		Started: p.workers[0].gauge.startTime(), Taken: time.Now(),
+		Oldest: view.oldest, Epochs: epochStats(p.graph.Clock.Totals()),
+	}
+	s.Stall, s.Ended = p.outcome()
+	reports := collect()
+	reports[p.layout.Process] = own
+
+	s.describe(p.graph, p.layout.Peers(), p.graph.Earliest(view.outstanding))
+	sums := make([]stageSums, len(s.Stages))
+	for process, report := range reports {
+		s.Processes = append(s.Processes, report.Process)
+		for local := range p.layout.Workers {
+			w := workerReport{Stuck: -1}
+			if local < len(report.Workers) {
+				w = report.Workers[local]
+			}
+			s.addWorker(p.graph, process, w, sums)
+			if w.Stuck >= 0 && process != p.layout.Process && !s.Ended {
+				s.Stall += fmt.Sprintf("; worker %d is still in a callback of %v", len(s.Workers)-1, p.graph.Stages[w.Stuck])
+			}
+		}
+	}
+	s.conclude(sums)
+	return s
+}
+
+// outcome says what holds the oldest epoch or, once it has ended, how the attempt did.
+func (p *Process) outcome() (sentence string, ended bool) {
+	if err := p.Err(); err != nil {
+		// A vertex's error may quote a record, which statistics never do.
+		return "the computation has stopped with an error", true
+	}
+	if p.running.Load() == 0 {
+		return "the computation has finished", true
+	}
+	return p.Stall(), false
+}
+
+// describe sets out the graph.
+func (s *Stats) describe(graph *plan.Graph, peers int, frontiers []progress.Time) {
+	loops := map[*plan.Scope]int{graph.Root: -1}
+	var index func(*plan.Scope) int
+	index = func(scope *plan.Scope) int {
+		if _, known := loops[scope]; !known {
+			loop := LoopStats{ID: scope.ID, Name: scope.ID, Parent: index(scope.Parent)}
+			if loop.Parent >= 0 {
+				loop.Name = strings.TrimPrefix(scope.ID, scope.Parent.ID+"/")
+			}
+			loops[scope], s.Loops = len(s.Loops), append(s.Loops, loop)
+		}
+		return loops[scope]
+	}
+	for i, stage := range graph.Stages {
+		scope := stage.Scope
+		if stage.Kind == plan.Ingress {
+			scope = stage.Out
+		}
+		s.Stages = append(s.Stages, StageStats{
+			ID: stage.ID, Name: stage.Name, Site: stage.Site, Kind: stage.Kind.String(), Loop: index(scope),
+			Frontier: frontiers[i], Vertices: make([]Work, stage.Workers(peers)),
+		})
+	}
+	for _, c := range graph.Connectors {
+		s.Connectors = append(s.Connectors, ConnectorStats{From: c.From.Stage.Index, To: c.To.Index, Partition: c.Route.String()})
+	}
+}
+
+// stageSums is what a stage's vertices add up to, beyond their Work.
+type stageSums struct {
+	visits vertex.Visits
+	rounds []vertex.Rounds
+}
+
+func (s *Stats) addWorker(graph *plan.Graph, process int, w workerReport, sums []stageSums) {
+	index, total := len(s.Workers), WorkerStats{Process: process, Busy: w.Overhead, Overhead: w.Overhead, Stuck: w.Stuck}
+	for i := range s.Stages {
+		stage := &s.Stages[i]
+		if index >= len(stage.Vertices) {
+			continue
+		}
+		var r vertex.Reading
+		if i < len(w.Vertices) {
+			r = w.Vertices[i]
+		}
+		work := Work{0, r.Sent, r.Busy, r.QueuedRecords, r.QueuedBytes, r.StateBytes}
+		if i == w.Stuck {
+			work.Busy += w.StuckFor
+		}
+		for input, c := range graph.Stages[i].Inputs {
+			if input < len(r.Received) {
+				work.RecordsIn += r.Received[input]
+				s.Connectors[c.Index].Records += r.Received[input]
+			}
+		}
+		stage.Vertices[index] = work
+		stage.add(work)
+		total.Busy += work.Busy
+		a, b := sums[i].visits, r.Visits
+		sums[i].visits = vertex.Visits{N: a.N + b.N, T: a.T + b.T, NN: a.NN + b.NN, NT: a.NT + b.NT, TT: a.TT + b.TT}
+		sums[i].rounds = append(sums[i].rounds, r.Rounds...)
+	}
+	s.Workers = append(s.Workers, total)
+}
+
+// minVisited is how many records it takes to estimate a variance.
+const minVisited = 30
+
+func (s *Stats) conclude(sums []stageSums) {
+	newest := make([]vertex.Rounds, len(s.Loops))
+	for i, sum := range sums {
+		stage := &s.Stages[i]
+		// A visit of n records takes n times the mean, with n times the variance.
+		if v := sum.visits; v.N >= minVisited && v.T > 0 {
+			mean := v.T / v.N
+			stage.Variation = max(0, v.TT-2*mean*v.NT+mean*mean*v.NN) / v.N / (mean * mean)
+		} else {
+			stage.Variation = 1
+		}
+		for _, r := range sum.rounds {
+			if stage.Loop < 0 || r.Epoch >= s.Oldest {
+				continue
+			}
+			if best := &newest[stage.Loop]; r.Epoch > best.Epoch || r.Epoch == best.Epoch && r.Count > best.Count {
+				*best, s.Loops[stage.Loop].Iterations = r, r.Count
+			}
+		}
+	}
+}
