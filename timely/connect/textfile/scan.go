@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // A Share selects splits for a [Scan]. Split i holds the lines that start in
@@ -36,6 +37,8 @@ type Scan struct {
 	share  Share
 	direct bool // a reader can fetch a split by itself
 
+	given atomic.Int64 // bytes of text
+
 	mu     sync.Mutex
 	next   int // if direct, the next split; otherwise the fields below apply
 	text   *decoder
@@ -61,6 +64,9 @@ func (f *File) Scan(ctx context.Context, share Share) *Scan {
 	}
 	return s
 }
+
+// Bytes returns how much text the scan has given out. Any goroutine may call it.
+func (s *Scan) Bytes() int64 { return s.given.Load() }
 
 // Close releases the scan.
 func (s *Scan) Close() {
@@ -112,6 +118,7 @@ func (r *Reader) Next() (Block, error) {
 			fetch = r.directly
 		}
 		if b, err := fetch(); err != nil || len(b.Text) > 0 {
+			r.scan.given.Add(int64(len(b.Text)))
 			return b, err
 		}
 	}

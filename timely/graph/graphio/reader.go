@@ -33,6 +33,10 @@ func NewScan[N ID](ctx context.Context, f *File, part, parts int) *Scan[N] {
 	return s
 }
 
+// Bytes returns how much of the file of edges the scan's readers have taken. Any
+// goroutine may call it.
+func (s *Scan[N]) Bytes() int64 { return s.edges.scan.Bytes() }
+
 // Close releases the scan.
 func (s *Scan[N]) Close() {
 	s.edges.scan.Close()
@@ -46,7 +50,8 @@ func (s *Scan[N]) Close() {
 // empty dst gives neither. Every reader must be read to its end.
 //
 // An error other than [ErrWiderID] is the file's first, whichever reader and
-// part met one.
+// part met one. With several parts so is ErrWiderID, so that they agree on
+// whether to start again.
 type Reader[N ID] struct {
 	scan            *Scan[N]
 	edges, vertices cursor[N]
@@ -188,7 +193,7 @@ func (c *cursor[N]) read(dst []Edge[N], weights []float64) (n int, err error) {
 	n, c.err = c.parser.read(dst, weights)
 	c.rows += uint64(n)
 	switch {
-	case c.err == nil, errors.Is(c.err, ErrWiderID):
+	case c.err == nil, errors.Is(c.err, ErrWiderID) && p.share.Parts <= 1:
 	case errors.Is(c.err, io.EOF):
 		if err := c.finish(weights != nil); err != nil {
 			c.err = err

@@ -1,0 +1,86 @@
+package static
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A mirror holds copies of the values of those vertices that a worker's arcs lead to.
+type mirror[T item] struct {
+	g      *shard
+	values []T        // in order of rank
+	cuts   []int      // where each worker's vertices start among them
+	wanted [][]uint32 // the vertices here that each worker mirrors
+	boxes  [][]T
+}
+
+// newMirror replaces the rank in each arc with an index into the mirror's values.
+func newMirror[T item](g *shard, arcs []uint32) *mirror[T] {
+	m := &mirror[T]{g: g, cuts: make([]int, g.size+1), wanted: make([][]uint32, g.size), boxes: make([][]T, g.size)}
+	far := newBitmap(g.allVertices())
+	for _, arc := range arcs {
+		far.add(arc >> 1)
+	}
+	before, count := make([]uint32, len(far)), 0
+	for i, word := range far {
+		before[i] = uint32(count)
+		count += bits.OnesCount64(word)
+	}
+	index := func(rank uint32) uint32 {
+		return before[rank/64] + uint32(bits.OnesCount64(far[rank/64]&(1<<(rank%64)-1)))
+	}
+	for i, arc := range arcs {
+		arcs[i] = index(arc>>1)<<1 | arc&1
+	}
+	ranks := make([]uint32, 0, count)
+	for i, word := range far {
+		for ; word != 0; word &= word - 1 {
+			ranks = append(ranks, uint32(64*i+bits.TrailingZeros64(word)))
+		}
+	}
+	for w := range g.size {
+		m.cuts[w+1] = int(index(g.starts[w+1]))
+		m.wanted[w] = ranks[m.cuts[w]:m.cuts[w+1]]
+		for i := range m.wanted[w] {
+			m.wanted[w][i] -= g.starts[w]
+		}
+	}
+	swap(g.team, m.wanted, 0)
+	m.values = make([]T, count)
+	return m
+}
+
+// refresh is a round that copies each worker's own values to those that mirror them.
+func (m *mirror[T]) refresh(own []T, tally uint64) (sum uint64) {
+	me := m.g.me
+	m.boxes[me] = m.values[m.cuts[me]:m.cuts[me+1]]
+	for w, wanted := range m.wanted {
+		box := slices.Grow(m.boxes[w][:0], len(wanted))[:len(wanted)]
+		for i, v := range wanted {
+			box[i] = own[v]
+		}
+		m.boxes[w] = box
+	}
+	sum = swap(m.g.team, m.boxes, tally)
+	for w, box := range m.boxes {
+		if w != me {
+			copy(m.values[m.cuts[w]:], box)
+		}
+	}
+	return sum
+}
+
+// totals is a round the other way: it adds up all the copies of each own vertex.
+func totals(m *mirror[uint64]) []uint64 {
+	for w := range m.boxes {
+		m.boxes[w] = append(m.boxes[w][:0], m.values[m.cuts[w]:m.cuts[w+1]]...)
+	}
+	swap(m.g.team, m.boxes, 0)
+	own := make([]uint64, m.g.vertices())
+	for w, wanted := range m.wanted {
+		for i, v := range wanted {
+			own[v] += m.boxes[w][i]
+		}
+	}
+	return own
+}
