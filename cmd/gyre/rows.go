@@ -1,0 +1,85 @@
+package main
+
+import (
+	"io"
+	"runtime"
+	"strconv"
+	"sync"
+
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/graph/graphio"
+)
+
+// An appender appends the text of a value.
+type appender[V any] func(dst []byte, value V) []byte
+
+func appendInt[V uint32 | int32 | int64](dst []byte, value V) []byte {
+	return strconv.AppendInt(dst, int64(value), 10)
+}
+
+// appendFloat appends the fewest digits that read back the same, with an exponent
+// only for the very small and very large.
+func appendFloat(dst []byte, value float64) []byte {
+	if size := max(value, -value); size != 0 && (size < 1e-4 || size >= 1e21) {
+		return strconv.AppendFloat(dst, value, 'e', -1, 64)
+	}
+	return strconv.AppendFloat(dst, value, 'f', -1, 64)
+}
+
+// pairRows is the format "id  value", sorted by id.
+func pairRows[N graphio.ID, V any](appendValue appender[V]) format[timely.Pair[N, V]] {
+	return func(w io.Writer, _ uint64, pairs []timely.Pair[N, V]) error {
+		ids := make([]N, len(pairs))
+		for i, p := range pairs {
+			ids[i] = p.Key
+		}
+		order := graphio.Order(ids)
+		return writeInOrder(w, len(pairs), func(text []byte, from, to int) []byte {
+			// Fetched first, so that the cache misses overlap.
+			var run [256]timely.Pair[N, V]
+			for ; from < to; from += len(run) {
+				n := min(len(run), to-from)
+				for i, at := range order[from : from+n] {
+					run[i] = pairs[at]
+				}
+				for _, p := range run[:n] {
+					text = append(appendValue(append(graphio.AppendID(text, p.Key), '\t'), p.Value), '\n')
+				}
+			}
+			return text
+		})
+	}
+}
+
+// writeInOrder writes n rows, which it has appended in ranges on every core.
+func writeInOrder(w io.Writer, n int, appendRows func(text []byte, from, to int) []byte) error {
+	const rowsAtOnce = 1 << 13
+	if n <= rowsAtOnce {
+		_, err := w.Write(appendRows(nil, 0, n))
+		return err
+	}
+	// The error so far goes round a ring, and only its holder writes.
+	turns := make([]chan error, runtime.GOMAXPROCS(0))
+	for i := range turns {
+		turns[i] = make(chan error, 1)
+	}
+	turns[0] <- nil
+	var writers sync.WaitGroup
+	var failure error
+	for i := range turns {
+		writers.Go(func() {
+			var text []byte
+			var err error
+			for from := i * rowsAtOnce; from < n && err == nil; from += len(turns) * rowsAtOnce {
+				text = appendRows(text[:0], from, min(from+rowsAtOnce, n))
+				if err = <-turns[i]; err == nil {
+					_, err = w.Write(text)
+					failure = err
+				}
+				turns[(i+1)%len(turns)] <- err
+			}
+		})
+	}
+	writers.Wait()
+	return failure
+}
