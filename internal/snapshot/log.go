@@ -79,6 +79,9 @@ func newLog(store Store, c *chain) *Log {
 	for _, extents := range c.parts {
 		l.account(extents, +1)
 	}
+	for _, u := range l.usage {
+		u.born = 0 // or a series of short attempts would never merge anything
+	}
 	return l
 }
 

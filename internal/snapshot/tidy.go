@@ -71,7 +71,7 @@ func (l *Log) sweep(objects listing) {
 		case "segment":
 			old = o.number < l.Attempt().Number
 		case "attempt":
-			old = o.partial && o.number < l.Attempt().Number
+			old = o.partial && o.number <= l.Attempt().Number
 		}
 		if old && !needed[name] {
 			l.garbage = append(l.garbage, name)

@@ -62,6 +62,11 @@ func (d *dir) Create(ctx context.Context, name string, data ...[]byte) error {
 	if err = errors.Join(fill(f, data), f.Close()); err == nil {
 		err = d.disk.Link(partial, path) // unlike a rename, it fails if the name is taken
 	}
+	if errors.Is(err, fs.ErrNotExist) { // whoever took the name may have cleaned up our file
+		if _, statErr := os.Lstat(path); statErr == nil {
+			err = &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
+		}
+	}
 	_ = d.disk.Remove(partial) // if it stays, the next attempt cleans it up
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
