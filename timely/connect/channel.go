@@ -1,0 +1,129 @@
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"sync"
+	"time"
+
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/connect/internal/beat"
+)
+
+// Epochs says when a channel's or an iterator's epochs end: at whichever limit
+// comes first. The zero value works.
+type Epochs struct {
+	// Records is the most in an epoch: 65,536 by default.
+	Records int
+	// Every is how long an epoch stays open: 100 ms by default.
+	Every time.Duration
+}
+
+const (
+	defaultEpochRecords = 1 << 16
+	queuedRecords       = 4096
+)
+
+// FromChannel streams what a channel receives, until it is closed. In a cluster the
+// stream is the union of the processes' channels.
+//
+// A channel cannot be read again, so checkpoints and rescaling are refused. A
+// program that can resend its input uses [timely.NewInput].
+func FromChannel[T any](g *timely.Graph, values <-chan T, epochs Epochs) timely.Stream[T] {
+	return feed(g, "channel", epochs, func(ctx context.Context, put func(T) bool) error {
+		for {
+			select {
+			case value, ok := <-values:
+				if !ok || !put(value) {
+					return nil
+				}
+			case <-ctx.Done():
+				return nil
+			}
+		}
+	})
+}
+
+// FromSeq is [FromChannel] for an iterator, which runs on a goroutine of its own
+// and may block. It is stopped at its next value once the computation ends.
+func FromSeq[T any](g *timely.Graph, values iter.Seq[T], epochs Epochs) timely.Stream[T] {
+	return feed(g, "iterator", epochs, func(_ context.Context, put func(T) bool) error {
+		values(put)
+		return nil
+	})
+}
+
+// FromSeq2 is [FromSeq] for an iterator whose first error ends the computation.
+func FromSeq2[T any](g *timely.Graph, values iter.Seq2[T, error], epochs Epochs) timely.Stream[T] {
+	return feed(g, "iterator", epochs, func(_ context.Context, put func(T) bool) error {
+		for value, err := range values {
+			if err != nil {
+				return fmt.Errorf("the iterator failed: %w", err)
+			} else if !put(value) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+func feed[T any](g *timely.Graph, name string, epochs Epochs, produce func(ctx context.Context, put func(T) bool) error) timely.Stream[T] {
+	if epochs.Records < 0 || epochs.Every < 0 {
+		g.Root().Refuse(errors.New("the limits of an epoch must not be negative"))
+	}
+	most := cmp.Or(epochs.Records, defaultEpochRecords)
+	values := timely.Source(g, name, func(v *timely.Vertex, out *timely.Output[T]) timely.Pull {
+		refuseReplay(v, "a Go "+name)
+		if v.Worker()%v.LocalWorkers() != 0 {
+			return func(uint64) (timely.Status, error) { return timely.Done, nil }
+		}
+		q, clock, sent := newQueue[T](queuedRecords, v.Wake), beat.New(v, epochs.Every), 0
+		batch := make([]T, min(most, queuedRecords))
+		start := sync.OnceFunc(func() {
+			q.fill(v.Context(), func(ctx context.Context) error { return produce(ctx, func(value T) bool { return q.put(value) }) })
+		})
+		return func(epoch uint64) (timely.Status, error) {
+			if start(); clock.Enter(epoch) {
+				sent = 0
+			}
+			n, err := q.Read(batch[:min(len(batch), most-sent)])
+			out.Forward(batch[:n])
+			switch sent += n; {
+			case err == io.EOF: //nolint:errorlint // the iterator's own errors may wrap it
+				return timely.Done, nil
+			case err != nil && !errors.Is(err, errDry):
+				return 0, err
+			case sent == most, clock.Due():
+				return clock.End(sent == 0), nil
+			case n == 0:
+				return clock.Wait(), nil
+			}
+			return timely.More, nil
+		}
+	})
+	return timely.Exchange(values, exchange.LocalFirst[T]())
+}
+
+// Values yields a result's records, epoch by epoch, until its stream ends. An error
+// is the last thing yielded.
+func Values[T any](ctx context.Context, result *timely.Result[T]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for epoch, err := range result.All(ctx) {
+			if err != nil {
+				var none T
+				yield(none, err)
+				return
+			}
+			for _, record := range epoch.Records {
+				if !yield(record, nil) {
+					return
+				}
+			}
+		}
+	}
+}
