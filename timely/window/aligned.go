@@ -26,7 +26,7 @@ type touch[K comparable] struct {
 
 func newAligned[K comparable, V, A any](v *timely.Vertex, key *exchange.Key[K], kind Kind, fold func(*A, V), merge func(*A, *A), send sender[K, A]) operator[K, V] {
 	ps := newPanes(v, key, merge)
-	return &aligned[K, V, A]{Kind: kind, panes: ps, fold: fold, send: send, slider: slider[K, A]{panes: ps, split: Beginning}}
+	return &aligned[K, V, A]{Kind: kind, panes: ps, fold: fold, send: send, slider: slider[K, A]{panes: ps, split: Beginning, seals: !kind.early}}
 }
 
 // paneOf returns the span around an instant in which no window starts or ends. Each
@@ -47,19 +47,33 @@ func (k Kind) firstAfter(at Instant) Instant {
 }
 
 func (o *aligned[K, V, A]) add(batch []keyed[K, V], hashes []uint64) {
-	span, fold := o.paneOf(batch[0].Time), o.fold
-	totals := &o.panes.at(span.Start).fresh
-	totals.Prefetch(hashes)
-	for i, hash := range hashes {
-		e := &batch[i]
-		if e.Time < span.Start || e.Time >= span.End {
-			span = o.paneOf(e.Time)
-			totals = &o.panes.at(span.Start).fresh
+	for len(batch) > 0 {
+		span, n := o.paneOf(batch[0].Time), 1
+		for n < len(batch) && batch[n].Time >= span.Start && batch[n].Time < span.End {
+			n++
 		}
-		total, _ := totals.Put(hash, e.Value.Key)
-		fold(total, e.Value.Value)
-		if o.early {
-			kept, _ := o.touched.Put(hash+uint64(span.Start)*0x9e3779b97f4a7c15, touch[K]{e.Value.Key, span.Start})
+		o.addTo(o.panes.at(span.Start), batch[:n], hashes[:n])
+		batch, hashes = batch[n:], hashes[n:]
+	}
+}
+
+func (o *aligned[K, V, A]) addTo(p *pane[K, A], batch []keyed[K, V], hashes []uint64) {
+	totals, numbers, fold := &p.fresh, o.panes.scratch.numbers[:len(batch)], o.fold
+	totals.index.Prefetch(hashes)
+	for i, hash := range hashes {
+		number, added := totals.index.Put(hash, batch[i].Value.Key)
+		if added {
+			*number = totals.grow(o.panes.key, hash, batch[i].Value.Key)
+		}
+		numbers[i] = *number
+	}
+	totals.warm(numbers)
+	for i, number := range numbers {
+		fold(&totals.rows[number].value, batch[i].Value.Value)
+	}
+	if o.early {
+		for i, hash := range hashes {
+			kept, _ := o.touched.Put(hash+uint64(p.start)*0x9e3779b97f4a7c15, touch[K]{batch[i].Value.Key, p.start})
 			*kept = hash
 		}
 	}
@@ -81,12 +95,12 @@ func (o *aligned[K, V, A]) complete(previous, watermark Instant) {
 			continue
 		}
 		totals := &first.fresh
-		if first.saved.Len() > 0 {
+		if len(first.saved.rows) > 0 {
 			o.panes.settle(first)
 			totals = &first.saved
 		}
-		for k, total := range totals.All() {
-			o.send(k, w, total, false)
+		for i := range totals.rows {
+			o.send(totals.rows[i].key, w, &totals.rows[i].value, false)
 		}
 	}
 	if o.touched.Len() > 0 {

@@ -13,12 +13,11 @@ import (
 // pay nothing to keep track of that.
 type pane[K comparable, A any] struct {
 	start        Instant
-	fresh, saved exchange.Table[K, A]
+	fresh, saved dense[K, A]
+	sealed       bool // it is closed, has no index, and may repeat a key
 }
 
-func (p *pane[K, A]) parts() [2]*exchange.Table[K, A] {
-	return [...]*exchange.Table[K, A]{&p.fresh, &p.saved}
-}
+func (p *pane[K, A]) parts() [2]*dense[K, A] { return [...]*dense[K, A]{&p.fresh, &p.saved} }
 
 // panes is the state of tumbling and sliding windows. It is saved as a log of
 // partial totals. Panes that closed after they were logged are loaded too, and are
@@ -28,7 +27,8 @@ type panes[K comparable, A any] struct {
 	merge   func(total, part *A)
 	byStart map[Instant]*pane[K, A]
 	starts  *btree.BTreeG[Instant]
-	spare   *pane[K, A]
+	spare   pane[K, A] // memory for the next
+	scratch scratch
 	log     journal[paneRecord[K, A]]
 }
 
@@ -48,10 +48,9 @@ func newPanes[K comparable, A any](v *timely.Vertex, key *exchange.Key[K], merge
 func (ps *panes[K, A]) at(start Instant) *pane[K, A] {
 	p := ps.byStart[start]
 	if p == nil {
-		if p, ps.spare = ps.spare, nil; p == nil {
-			p = new(pane[K, A])
-		}
-		p.start, ps.byStart[start] = start, p
+		p = &pane[K, A]{start: start}
+		p.fresh, p.saved, ps.spare = ps.spare.fresh, ps.spare.saved, pane[K, A]{}
+		ps.byStart[start] = p
 		ps.starts.ReplaceOrInsert(start)
 	}
 	return p
@@ -70,9 +69,23 @@ func (ps *panes[K, A]) from(at Instant) *pane[K, A] {
 		}
 		ps.starts.DeleteMin()
 		delete(ps.byStart, start)
-		p.fresh.Clear()
-		p.saved.Clear()
-		ps.spare = p
+		ps.seal(p)
+		for i, part := range p.parts() {
+			part.clear()
+			ps.spare.parts()[i].rows = part.rows
+		}
+	}
+}
+
+// seal frees the index of a pane that is closed, for the next to use.
+func (ps *panes[K, A]) seal(p *pane[K, A]) {
+	if p.sealed {
+		return
+	}
+	p.sealed = true
+	for i, part := range p.parts() {
+		part.index.Clear()
+		ps.spare.parts()[i].index, part.index = part.index, exchange.Table[K, int32]{}
 	}
 }
 
@@ -87,26 +100,26 @@ func (ps *panes[K, A]) within(dst []*pane[K, A], w Window) []*pane[K, A] {
 
 // settle moves a pane's fresh totals into its saved ones.
 func (ps *panes[K, A]) settle(p *pane[K, A]) {
-	p.saved.Reserve(p.fresh.Len())
-	for k, part := range p.fresh.All() {
-		ps.include(&p.saved, ps.key.Hash(k), k, part)
+	switch {
+	case len(p.saved.rows) == 0:
+		p.fresh, p.saved = p.saved, p.fresh
+		return
+	case p.sealed:
+		p.saved.rows = append(p.saved.rows, p.fresh.rows...)
+	default:
+		match(&p.saved, ps.key, p.fresh.rows, func(rows []row[K, A], numbers []int32) {
+			for i, number := range numbers {
+				ps.merge(&p.saved.rows[number].value, &rows[i].value)
+			}
+		}, &ps.scratch)
 	}
-	p.fresh.Clear()
-}
-
-// include adds part to a key's total, and may keep its memory.
-func (ps *panes[K, A]) include(totals *exchange.Table[K, A], hash uint64, k K, part *A) {
-	if total, added := totals.Put(hash, k); added {
-		*total = *part
-	} else {
-		ps.merge(total, part)
-	}
+	p.fresh.clear()
 }
 
 func (ps *panes[K, A]) Save(w scope.StateWriter) error {
 	live := 0
 	for _, p := range ps.byStart {
-		live += max(p.fresh.Len(), p.saved.Len())
+		live += max(len(p.fresh.rows), len(p.saved.rows))
 	}
 	whole := ps.log.begin(w, live)
 	for _, p := range ps.byStart {
@@ -115,14 +128,16 @@ func (ps *panes[K, A]) Save(w scope.StateWriter) error {
 			ps.settle(p)
 			written = &p.saved
 		}
-		for k, total := range written.All() {
-			ps.log.add(ps.key.Hash(k), paneRecord[K, A]{k, p.start, *total})
+		for i := range written.rows {
+			r := &written.rows[i]
+			ps.log.add(r.hash, paneRecord[K, A]{r.key, p.start, r.value})
 		}
 	}
-	// Records share memory with the totals, which must not change before this.
 	err := ps.log.commit(w)
 	for _, p := range ps.byStart {
-		ps.settle(p)
+		if len(p.fresh.rows) > 0 {
+			ps.settle(p)
+		}
 	}
 	return err
 }
@@ -135,7 +150,8 @@ func (ps *panes[K, A]) Load(group int, chunk []byte) error {
 		if p == nil || p.start != r.Start {
 			p = ps.at(r.Start)
 		}
-		ps.include(&p.saved, ps.key.Hash(r.Key), r.Key, &r.Total)
+		number := p.saved.put(ps.key, ps.key.Hash(r.Key), r.Key)
+		ps.merge(&p.saved.rows[number].value, &r.Total)
 	}
 	return err
 }

@@ -3,143 +3,146 @@ package window
 import (
 	"cmp"
 	"slices"
-
-	"github.com/gyre/gyre/exchange"
 )
 
 // A slider totals successive overlapping windows with two stacks. A window is cut
-// at split. For the panes before it, each key has a chain of totals from one pane
-// up to the split, and for those after it one running total. When a window starts
-// past the split, the chains are built again. So each pane's total for a key is
-// merged at most twice, and a result takes two merges more.
+// at split. Each key has a front total, of the panes before the split, and a back
+// total of those after it. The front is built from its latest pane to its earliest,
+// so undoing the last steps takes out the panes that the window has left. When a
+// window starts past the split, the fronts are built again. A pane's total for a key
+// is thus merged twice, and a result takes constant time.
 //
 // All of this is derived from closed panes, so it is not saved.
 type slider[K comparable, A any] struct {
 	panes          *panes[K, A]
+	seals          bool    // closed panes are not searched, and need no index
 	split, through Instant // through is the end of the last window
-	keys           exchange.Table[K, stacks[A]]
-	suffixes       []suffix[A]
-	scratch        []*pane[K, A]
+	keys           dense[K, stacks[A]]
+	undo           []undo[A]
+	listed         []*pane[K, A]
 	total          A // here so that it does not escape for each result
 }
 
 type stacks[A any] struct {
-	back    A
-	front   int32 // one more than an index of suffixes, or 0
-	hasBack bool
+	front, back       A
+	hasFront, hasBack bool
 }
 
-type suffix[A any] struct {
-	total A
-	start Instant
-	next  int32 // as stacks.front
+// An undo is a key's front as it was without a pane.
+type undo[A any] struct {
+	front    A
+	pane     Instant
+	row      int32
+	hasFront bool
 }
 
 // slide sends the results of a window, which must start after the last one.
 func (s *slider[K, A]) slide(w Window, send sender[K, A]) {
 	if s.split < w.Start {
-		s.flip(w)
+		s.keys.clear()
+		clear(s.undo)
+		s.split, s.undo = w.End, s.undo[:0]
+		s.listed = s.panes.within(s.listed[:0], w)
+		slices.Reverse(s.listed)
+		s.include(s.prepend)
 	} else {
-		s.push(Window{s.through, w.End})
+		s.listed = s.panes.within(s.listed[:0], Window{s.through, w.End})
+		s.include(s.append)
+		s.evict(w.Start, 0)
 	}
 	s.through = w.End
-	merge := s.panes.merge
-	for k, st := range s.keys.All() {
-		for st.front != 0 && s.suffixes[st.front-1].start < w.Start {
-			st.front = s.suffixes[st.front-1].next
-		}
-		switch {
-		case st.front == 0 && !st.hasBack:
-			s.keys.Delete(s.panes.key.Hash(k), k)
-		case st.front == 0:
-			send(k, w, &st.back, false)
-		case !st.hasBack:
-			send(k, w, &s.suffixes[st.front-1].total, false)
-		default:
-			var zero A
-			s.total = zero
-			merge(&s.total, &s.suffixes[st.front-1].total)
-			merge(&s.total, &st.back)
-			send(k, w, &s.total, false)
+	for i := range s.keys.rows {
+		if r := &s.keys.rows[i]; r.value.hasFront || r.value.hasBack {
+			send(r.key, w, s.sum(&r.value), false)
 		}
 	}
 }
 
-func (s *slider[K, A]) push(span Window) {
-	key, merge := s.panes.key, s.panes.merge
-	s.scratch = s.panes.within(s.scratch[:0], span)
-	for _, p := range s.scratch {
-		for _, totals := range p.parts() {
-			for k, total := range totals.All() {
-				st, _ := s.keys.Put(key.Hash(k), k)
-				merge(&st.back, total)
-				st.hasBack = true
-			}
+// include calls add with each total of the listed panes.
+func (s *slider[K, A]) include(add func(row int32, pane Instant, total *A)) {
+	for _, p := range s.listed {
+		for _, part := range p.parts() {
+			match(&s.keys, s.panes.key, part.rows, func(rows []row[K, A], numbers []int32) {
+				for i, number := range numbers {
+					add(number, p.start, &rows[i].value)
+				}
+			}, &s.panes.scratch)
+		}
+		if s.seals {
+			s.panes.seal(p)
 		}
 	}
-	clear(s.scratch)
+	clear(s.listed)
 }
 
-func (s *slider[K, A]) flip(w Window) {
-	key, merge := s.panes.key, s.panes.merge
-	s.keys.Clear()
-	clear(s.suffixes)
-	s.split, s.suffixes = w.End, s.suffixes[:0]
-	s.scratch = s.panes.within(s.scratch[:0], w)
-	for _, p := range slices.Backward(s.scratch) {
-		for _, totals := range p.parts() {
-			for k, total := range totals.All() {
-				st, _ := s.keys.Put(key.Hash(k), k)
-				st.front = s.extend(st.front, p.start, total, merge)
-			}
-		}
+func (s *slider[K, A]) prepend(row int32, pane Instant, total *A) {
+	st := &s.keys.rows[row].value
+	s.undo = append(s.undo, undo[A]{st.front, pane, row, st.hasFront})
+	if st.hasFront { // the old front must keep its memory to itself
+		var zero A
+		st.front = zero
+		s.panes.merge(&st.front, &s.undo[len(s.undo)-1].front)
 	}
-	clear(s.scratch)
+	s.panes.merge(&st.front, total)
+	st.hasFront = true
 }
 
-// extend puts a pane's total before a chain, and returns the longer chain.
-func (s *slider[K, A]) extend(chain int32, start Instant, total *A, merge func(*A, *A)) int32 {
-	s.suffixes = append(s.suffixes, suffix[A]{start: start, next: chain})
-	added := &s.suffixes[len(s.suffixes)-1].total
-	if merge(added, total); chain != 0 {
-		merge(added, &s.suffixes[chain-1].total)
+func (s *slider[K, A]) append(row int32, _ Instant, total *A) {
+	st := &s.keys.rows[row].value
+	s.panes.merge(&st.back, total)
+	st.hasBack = true
+}
+
+// evict takes the panes before an instant out of the fronts, keeping at least some undos.
+func (s *slider[K, A]) evict(before Instant, keep int) {
+	n := len(s.undo)
+	for ; n > keep && s.undo[n-1].pane < before; n-- {
+		u := &s.undo[n-1]
+		st := &s.keys.rows[u.row].value
+		st.front, st.hasFront = u.front, u.hasFront
 	}
-	return int32(len(s.suffixes))
+	clear(s.undo[n:])
+	s.undo = s.undo[:n]
+}
+
+func (s *slider[K, A]) sum(st *stacks[A]) *A {
+	switch {
+	case !st.hasBack:
+		return &st.front
+	case !st.hasFront:
+		return &st.back
+	}
+	var zero A
+	s.total = zero
+	s.panes.merge(&s.total, &st.front)
+	s.panes.merge(&s.total, &st.back)
+	return &s.total
 }
 
 // preview sends one key's early results for the windows that start from first to
 // last. They all reach past last, so that is where they are cut.
 func (s *slider[K, A]) preview(kind Kind, k K, hash uint64, first, last Instant, send sender[K, A]) {
-	merge, kept := s.panes.merge, len(s.suffixes)
-	s.scratch = s.panes.within(s.scratch[:0], Window{first, last + kind.size})
-	after, _ := slices.BinarySearchFunc(s.scratch, last, func(p *pane[K, A], at Instant) int { return cmp.Compare(p.start, at) })
-	var front int32
-	for _, p := range slices.Backward(s.scratch[:after]) {
-		for _, totals := range p.parts() {
-			if total := totals.Find(hash, k); total != nil {
-				front = s.extend(front, p.start, total, merge)
+	borrowed, undos := len(s.keys.rows), len(s.undo)
+	s.keys.rows = append(s.keys.rows, row[K, stacks[A]]{})
+	include := func(p *pane[K, A], add func(int32, Instant, *A)) {
+		for _, part := range p.parts() {
+			if total := part.find(hash, k); total != nil {
+				add(int32(borrowed), p.start, total)
 			}
 		}
 	}
-	var back, zero A
-	for w := (Window{first, first + kind.size}); w.Start <= last; w = (Window{w.Start + kind.step, w.End + kind.step}) {
-		for ; after < len(s.scratch) && s.scratch[after].start < w.End; after++ {
-			for _, totals := range s.scratch[after].parts() {
-				if total := totals.Find(hash, k); total != nil {
-					merge(&back, total)
-				}
-			}
-		}
-		for front != 0 && s.suffixes[front-1].start < w.Start {
-			front = s.suffixes[front-1].next
-		}
-		s.total = zero
-		if merge(&s.total, &back); front != 0 {
-			merge(&s.total, &s.suffixes[front-1].total)
-		}
-		send(k, w, &s.total, true)
+	s.listed = s.panes.within(s.listed[:0], Window{first, last + kind.size})
+	next, _ := slices.BinarySearchFunc(s.listed, last, func(p *pane[K, A], at Instant) int { return cmp.Compare(p.start, at) })
+	for _, p := range slices.Backward(s.listed[:next]) {
+		include(p, s.prepend)
 	}
-	clear(s.scratch)
-	clear(s.suffixes[kept:])
-	s.suffixes = s.suffixes[:kept]
+	for start := first; start <= last; start += kind.step {
+		for ; next < len(s.listed) && s.listed[next].start < start+kind.size; next++ {
+			include(s.listed[next], s.append)
+		}
+		s.evict(start, undos)
+		send(k, Window{start, start + kind.size}, s.sum(&s.keys.rows[borrowed].value), true)
+	}
+	clear(s.listed)
+	s.keys.rows = slices.Delete(s.keys.rows, borrowed, borrowed+1)
 }
