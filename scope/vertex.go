@@ -78,7 +78,9 @@ func (v *Vertex) CleanUpAt(t Time) { v.impl().Request(t, t, false) }
 // OnEpochs sets a callback for whenever more epochs are complete on all inputs:
 // all before open, which is progress.Never at the end. Notifications for those
 // epochs come first. The call has no time.
-func (v *Vertex) OnEpochs(advanced func(open uint64) error) { v.inFactory("OnEpochs").OnEpochs = advanced }
+func (v *Vertex) OnEpochs(advanced func(open uint64) error) {
+	v.inFactory("OnEpochs").OnEpochs = advanced
+}
 
 // OnWake sets the callback for [Vertex.Wake]. The call has no time, so it sends
 // under a [Hold].

@@ -60,7 +60,7 @@ func (w *worker) listen() *mail.Queue[letter] {
 func (w *worker) run() {
 	defer w.exit()
 	defer w.observe()()
-	w.guard(func() {
+	w.guard(w.host.Current, func() {
 		w.expand(0)
 		for w.host.Oldest != progress.Never || w.host.Listening() && w.host.Busy(-1) || !w.unsent.Empty() {
 			w.Step(-1, true)
@@ -70,8 +70,9 @@ func (w *worker) run() {
 
 var errGoexit = errors.New("the callback called runtime.Goexit")
 
-// guard turns every way in which users' code can end abruptly into a failure.
-func (w *worker) guard(f func()) {
+// guard turns every way in which users' code can end abruptly into a failure of
+// the culprit, if there is one.
+func (w *worker) guard(culprit func() *vertex.Vertex, f func()) {
 	returned := false
 	defer func() {
 		cause := recover()
@@ -87,7 +88,7 @@ func (w *worker) guard(f func()) {
 		default:
 			err = fmt.Errorf("panic: %v", cause)
 		}
-		if v := w.host.Current(); v != nil {
+		if v := culprit(); v != nil {
 			err = v.Blame(err)
 		}
 		w.Fail(fmt.Errorf("%w\n\n%s", err, debug.Stack()))
@@ -112,7 +113,7 @@ func (w *worker) exit() {
 	for _, v := range w.host.Vertices {
 		if v != nil {
 			for _, release := range v.OnClose {
-				defer w.guard(release)
+				defer w.guard(func() *vertex.Vertex { return v }, release)
 			}
 		}
 	}
