@@ -65,7 +65,7 @@ func (o *options) flags() *flag.FlagSet {
 	set.StringVar(&o.charts, "charts", "", "draw an SVG chart of each metric in `DIR`")
 	set.BoolVar(&o.trial.Small, "small", false, "use tiny sizes, to check that the cases work")
 	set.BoolVar(&o.trial.RMAT, "rmat", false, "use a skewed R-MAT graph in the cases that can")
-	set.BoolVar(&o.trial.ShareCores, "share-cores", false, "limit each local process's GOMAXPROCS to its share of the cores")
+	set.BoolVar(&o.trial.ShareCores, "share-cores", true, "limit each local process's GOMAXPROCS to its share of the cores")
 	set.StringVar(&o.trial.Profile, "cpuprofile", "", "write one case's CPU profile to `FILE`, and process I's to FILE.I")
 	set.DurationVar(&o.trial.Timeout, "timeout", 10*time.Minute, "fail a run that takes this long")
 	set.Func("set", "override a size, as `NAME=N`; --json shows each case's sizes", func(text string) error {

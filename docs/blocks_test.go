@@ -86,7 +86,7 @@ func (p *program) source(packages map[string]string) string {
 	body := p.declarations + "func _(ctx context.Context, g *timely.Graph) (_ error) {\n" + p.statements + strings.Repeat("}", p.depth) + "\nreturn\n}\n"
 	imports := p.imports
 	if file := parse("package p\n"+body, 0); file != nil {
-		for _, name := range file.Unresolved { //nolint:staticcheck // names that are declared nowhere are just what is wanted
+		for _, name := range file.Unresolved {
 			path, known := packages[name.Name]
 			if known && !strings.Contains(imports, "/"+name.Name+`"`) && !strings.Contains(imports, `"`+path+`"`) {
 				imports += fmt.Sprintf("import %q\n", path)

@@ -49,6 +49,7 @@ func sample(i int) example {
 
 // descend makes a vertex that turns the weights into its share of the next ones.
 func descend(v *timely.Vertex, out *timely.Output[[]float64]) timely.Recv[[]float64] {
+	v.Stateless()
 	var mine []example
 	for i := v.Worker(); i < examples; i += v.Workers() {
 		mine = append(mine, sample(i))

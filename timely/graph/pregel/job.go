@@ -2,6 +2,7 @@ package pregel
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/gyre/gyre/exchange"
@@ -220,3 +221,11 @@ func (j *job[ID, V, E, M]) compute(superstep int) {
 	}
 	j.active = awake
 }
+
+// bytes estimates the job's largest parts, without what their elements point to.
+func (j *job[ID, V, E, M]) bytes() int {
+	return j.own.table.Bytes() + j.post.targets.table.Bytes() + size(j.own.ids) + size(j.post.targets.ids) + size(j.values) +
+		size(j.offsets) + size(j.targets) + size(j.edgeValues) + size(j.inboxes) + size(j.messages) + size(j.post.addresses) + size(j.post.slots)
+}
+
+func size[T any](s []T) int { return cap(s) * int(reflect.TypeFor[T]().Size()) }

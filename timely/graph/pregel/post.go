@@ -21,7 +21,7 @@ type parcel[ID comparable, M any] struct {
 
 type letter[M any] struct {
 	Message M
-	To      uint32 // an ordinal, until the receiver puts its own number
+	To      uint32 // a target, then its ordinal in a parcel, then the receiver's number
 }
 
 type address struct{ worker, ordinal uint32 }
@@ -29,7 +29,7 @@ type address struct{ worker, ordinal uint32 }
 // A slot holds the combined message for one vertex.
 type slot[M any] struct {
 	message M
-	full    bool
+	count   uint8 // 0 or 1
 }
 
 // A post carries one worker's messages to the owners of their targets.
@@ -41,6 +41,8 @@ type post[ID comparable, M any] struct {
 	open      []parcel[ID, M] // by worker
 	spare     [][]letter[M]   // from parcels that were received
 	closed    bool            // in the last superstep, whose messages nobody would read
+	queue     []letter[M]     // addressed by target
+	touched   uint32          // keeps the reads that prefetch from being compiled away
 
 	combine func(a, b M) M
 	slots   []slot[M] // by target
@@ -65,20 +67,40 @@ func (p *post[ID, M]) number(ids []ID) []uint32 {
 }
 
 func (p *post[ID, M]) send(targets []uint32, message M) {
-	slots, combine := p.slots, p.combine
-	if combine == nil {
-		for _, target := range targets {
-			p.pack(target, message)
-		}
-		return
-	}
+	queue := p.queue
 	for _, target := range targets {
-		if s := &slots[target]; s.full {
-			s.message = combine(s.message, message)
-		} else {
-			*s, p.filled = slot[M]{message, true}, append(p.filled, target)
+		if queue = append(queue, letter[M]{message, target}); len(queue) == prefetchRun {
+			p.sort(queue)
+			queue = queue[:0]
 		}
 	}
+	p.queue = queue
+}
+
+// sort combines or packs a run of messages. It first reads what each will need,
+// in a loop with no branch, so that the cache misses overlap.
+func (p *post[ID, M]) sort(run []letter[M]) {
+	slots, combine, touched := p.slots, p.combine, uint32(0)
+	if combine == nil {
+		for i := range run {
+			touched += p.addresses[run[i].To].worker
+		}
+		for _, l := range run {
+			p.pack(l.To, l.Message)
+		}
+	} else {
+		for i := range run {
+			touched += uint32(slots[run[i].To].count)
+		}
+		for _, l := range run {
+			if s := &slots[l.To]; s.count > 0 {
+				s.message = combine(s.message, l.Message)
+			} else {
+				*s, p.filled = slot[M]{l.Message, 1}, append(p.filled, l.To)
+			}
+		}
+	}
+	p.touched = touched
 }
 
 func (p *post[ID, M]) pack(target uint32, message M) {
@@ -105,10 +127,12 @@ func (p *post[ID, M]) dispatch(worker int) {
 
 // flush sends whatever is waiting.
 func (p *post[ID, M]) flush() {
+	p.sort(p.queue)
+	p.queue = p.queue[:0]
 	if dense(len(p.filled), len(p.slots)) {
 		p.filled = p.filled[:0]
 		for target := range p.slots {
-			if p.slots[target].full {
+			if p.slots[target].count > 0 {
 				p.filled = append(p.filled, uint32(target))
 			}
 		}

@@ -98,6 +98,12 @@ func build[ID comparable, V, E, M any](values *timely.Stream[timely.Pair[ID, V]]
 			channels = append(channels, open(v))
 		}
 		jobs := map[timely.Time]*job[ID, V, E, M]{}
+		v.ReportSize(func() (bytes int) {
+			for _, j := range jobs {
+				bytes += j.bytes()
+			}
+			return bytes
+		})
 		jobAt := func(t timely.Time) *job[ID, V, E, M] {
 			j := jobs[t.WithIteration(0)]
 			if j == nil {
