@@ -33,6 +33,8 @@ type desk struct {
 	mu    sync.Mutex // guards epoch and every input's backlog
 	epoch uint64
 
+	metronome *metronome // under mu, or nil
+
 	records uint64 // sent in epoch, under mu
 	clock   *vertex.EpochClock
 }

@@ -73,7 +73,11 @@ func (in *Input[T]) Send(ctx context.Context, records ...T) error {
 	if err == nil {
 		in.add(records)
 	}
+	filled := err == nil && in.desk.metronome.fills(in.desk.epoch, len(records))
 	in.desk.mu.Unlock()
+	if filled {
+		in.desk.computation.Load().Advance()
+	}
 	if v := in.vertex.Load(); v != nil {
 		v.Nudge()
 	}
