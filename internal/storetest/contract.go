@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"strconv"
 	"sync"
 	"testing"
 
@@ -72,17 +73,18 @@ func objects(t *testing.T, store snapshot.Store) {
 }
 
 func oneCreatorWins(t *testing.T, store snapshot.Store) {
-	for round := range 10 {
-		name := string(rune('a' + round))
-		var errs [8]error
-		var group sync.WaitGroup
-		for i := range errs {
-			group.Go(func() { errs[i] = store.Create(t.Context(), name, []byte{byte(i)}) })
+	var errs [16][3]error // by name and creator
+	var group sync.WaitGroup
+	for name := range errs {
+		for i := range errs[name] {
+			group.Go(func() { errs[name][i] = store.Create(t.Context(), strconv.Itoa(name), []byte{byte(i)}) })
 		}
-		group.Wait()
+	}
+	group.Wait()
+	for name := range errs {
 		winner := make([]byte, 1)
-		must(t, store.ReadAt(t.Context(), name, winner, 0))
-		for i, err := range errs {
+		must(t, store.ReadAt(t.Context(), strconv.Itoa(name), winner, 0))
+		for i, err := range errs[name] {
 			if i == int(winner[0]) {
 				must(t, err)
 			} else {
