@@ -1,6 +1,7 @@
 package worker_test
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/gyre/gyre/exchange"
@@ -8,6 +9,8 @@ import (
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/worker"
 )
+
+var mostProcesses = flag.Int("processes", 32, "the largest cluster to count traffic in")
 
 // traffic runs a graph on simulated processes, and returns the progress frames and
 // bytes that one of them sent on average.
@@ -17,7 +20,9 @@ func traffic(t *testing.T, processes, workers int, build func(*timely.Graph)) (f
 	for process := range processes {
 		g := timely.NewGraph()
 		build(g)
-		p, err := worker.Start(t.Context(), g, simulated(sim, process, processes, workers), func() {})
+		config := simulated(sim, process, processes, workers)
+		config.BatchBytes, config.QueueBytes = 1<<10, 16<<10
+		p, err := worker.Start(t.Context(), g, config, func() {})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -66,16 +71,54 @@ func lockstep(rounds int, exchanges bool) func(*timely.Graph) {
 }
 
 func TestProgressTrafficGrowsNoFasterThanTheCluster(t *testing.T) {
-	const rounds = 6
-	for name, exchanges := range map[string]bool{"barrier": false, "all to all": true} {
+	const rounds = 4
+	for name, c := range map[string]struct {
+		exchanges     bool
+		frames, bytes float64 // to each peer in a round, at most
+	}{"barrier": {false, 1, 12}, "all to all": {true, 4, 48}} {
 		t.Run(name, func(t *testing.T) {
-			for processes := 2; processes <= 32; processes *= 2 {
-				frames, bytes := traffic(t, processes, 1, lockstep(1+rounds, exchanges))
-				setUpFrames, setUpBytes := traffic(t, processes, 1, lockstep(1, exchanges))
+			for processes := 2; processes <= *mostProcesses; processes *= 2 {
+				frames, bytes := traffic(t, processes, 1, lockstep(1+rounds, c.exchanges))
+				setUpFrames, setUpBytes := traffic(t, processes, 1, lockstep(1, c.exchanges))
 				frames, bytes = (frames-setUpFrames)/rounds, (bytes-setUpBytes)/rounds
-				peers := float64(processes - 1)
-				t.Logf("%2d processes: each sends %6.1f frames and %7.0f bytes a round, %.2f frames a peer", processes, frames, bytes, frames/peers)
+				t.Logf("%2d processes: each sends %5.1f frames and %4.0f bytes a round", processes, frames, bytes)
+				if peers := float64(processes - 1); frames < peers || frames > c.frames*peers || bytes > c.bytes*peers {
+					t.Errorf("want 1 to %v frames and at most %v bytes for each peer", c.frames, c.bytes)
+				}
 			}
 		})
+	}
+}
+
+func TestWorkersOfAProcessShareOneFrameABarrier(t *testing.T) {
+	const rounds = 50
+	if frames, _ := traffic(t, 2, 8, lockstep(rounds, false)); frames > rounds*1.2 {
+		t.Errorf("%v frames for %d rounds", frames, rounds)
+	}
+}
+
+// Only the batches still queued when the sources end are reported one by one.
+func TestProgressTrafficDoesNotGrowWithRecords(t *testing.T) {
+	bytesFor := func(records int) float64 {
+		_, bytes := traffic(t, 2, 2, func(g *timely.Graph) {
+			timely.NewProbe(timely.Exchange(timely.Source(g, "numbers", func(_ *timely.Vertex, out *timely.Output[int]) timely.Pull {
+				sent := 0
+				return func(uint64) (timely.Status, error) {
+					for range 1000 {
+						out.Send(sent)
+						sent++
+					}
+					if sent < records/4 {
+						return timely.More, nil
+					}
+					return timely.Done, nil
+				}
+			}), exchange.ByValue[int]()))
+		})
+		return bytes
+	}
+	few, many := bytesFor(40_000), bytesFor(4_000_000)
+	if t.Logf("%v bytes of progress for 40,000 records, %v for 4,000,000", few, many); many > 3*few {
+		t.Error("progress grows with the records")
 	}
 }

@@ -1,0 +1,171 @@
+package progress_test
+
+import (
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gyre/gyre/progress"
+)
+
+// plain is a time as an epoch followed by its counters.
+type plain []int
+
+func (p plain) time() progress.Time { return progress.At(uint64(p[0]), p[1:]...) }
+
+func (p plain) lessEqual(q plain) bool { return p[0] <= q[0] && slices.Compare(p[1:], q[1:]) <= 0 }
+
+func randomPlain(r *rand.Rand, depth, span int) plain {
+	p := make(plain, 1+depth)
+	for i := range p {
+		p[i] = r.IntN(span)
+	}
+	return p
+}
+
+func TestTimeOrdersAgreeWithSlices(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 20_000 {
+		depth := r.IntN(progress.MaxDepth + 1)
+		a, b, joined := randomPlain(r, depth, 3), randomPlain(r, depth, 3), plain{}
+		for i := range a {
+			a[i], b[i] = a[i]*(progress.MaxIteration/2), b[i]*(progress.MaxIteration/2)
+			joined = append(joined, max(a[i], b[i]))
+		}
+		x, y := a.time(), b.time()
+		if x.LessEqual(y) != a.lessEqual(b) || x.Compare(y) != slices.Compare(a, b) || x.Depth() != depth ||
+			x.Join(y) != joined.time() || x.ProductLessEqual(y) != slices.Equal(joined, b) || depth > 0 && x.Iteration() != a[depth] {
+			t.Fatalf("%v and %v", x, y)
+		}
+	}
+}
+
+func TestTimesPanicRatherThanWrap(t *testing.T) {
+	for name, f := range map[string]func() progress.Time{
+		"the last iteration": progress.At(0, 1, progress.MaxIteration).Next,
+		"the last epoch":     progress.At(progress.Never - 1).Next,
+		"a negative counter": func() progress.Time { return progress.At(0, -1) },
+		"five counters":      func() progress.Time { return progress.At(0, 1, 2, 3, 4, 5) },
+		"no loop":            func() progress.Time { return progress.At(0).WithIteration(1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			defer func() { _ = recover() }()
+			t.Errorf("got %v", f())
+		})
+	}
+}
+
+// antichain returns the least of some times, in order.
+func antichain(times []plain) (f progress.Frontier) {
+	for _, t := range times {
+		if !slices.ContainsFunc(times, func(u plain) bool { return u.lessEqual(t) && !slices.Equal(u, t) }) {
+			f = append(f, t.time())
+		}
+	}
+	slices.SortFunc(f, progress.Time.Compare)
+	return slices.Compact(f)
+}
+
+func TestTimeMapAgreesWithAMap(t *testing.T) {
+	for seed := range uint64(12) {
+		r := rand.New(rand.NewPCG(seed, 2))
+		var m progress.TimeMap[int]
+		want, span := map[progress.Time]int{}, 3+2*int(seed)
+		for step := 1; step < 1500; step++ {
+			at := randomPlain(r, 1, span).time()
+			sorted := slices.SortedFunc(maps.Keys(want), progress.Time.Compare)
+			agrees := func(call string, got progress.Time, value *int, wanted func(progress.Time) bool) {
+				i := slices.IndexFunc(sorted, wanted)
+				if i < 0 != (value == nil) || i >= 0 && (got != sorted[i] || *value != want[got]) {
+					t.Fatalf("seed %d, step %d: %s gave %v", seed, step, call, got)
+				}
+			}
+			found, value := m.Seek(at)
+			agrees("Seek", found, value, func(u progress.Time) bool { return u.Compare(at) >= 0 })
+			agrees("Find", at, m.Find(at), func(u progress.Time) bool { return u == at })
+			f := antichain([]plain{randomPlain(r, 1, span), randomPlain(r, 1, span), {0, r.IntN(span)}}[r.IntN(4):])
+			found, value = m.FirstComplete(f)
+			agrees("FirstComplete", found, value, func(u progress.Time) bool {
+				return !slices.ContainsFunc(f, func(least progress.Time) bool { return least.LessEqual(u) })
+			})
+			var listed []progress.Time
+			for u := range m.All() {
+				listed = append(listed, u)
+			}
+			if !slices.Equal(listed, sorted) || m.Len() != len(sorted) {
+				t.Fatalf("seed %d, step %d: it lists %v", seed, step, listed)
+			}
+
+			if growing := step/375%2 == 0; growing == (r.IntN(8) > 0) {
+				value, added := m.Put(at)
+				if *value != want[at] || added != (want[at] == 0) {
+					t.Fatalf("seed %d, step %d: Put gave %d, %v", seed, step, *value, added)
+				}
+				*value, want[at] = step, step
+				continue
+			}
+			if len(sorted) > 0 && r.IntN(4) > 0 {
+				at = sorted[r.IntN(len(sorted))]
+			}
+			if got := m.Take(at); got != want[at] {
+				t.Fatalf("seed %d, step %d: Take gave %d", seed, step, got)
+			}
+			delete(want, at)
+		}
+	}
+}
+
+func TestBatchKeepsNetCounts(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	var b progress.Batch
+	want := map[progress.Pointstamp]int64{}
+	for range 3000 {
+		p, delta := progress.Pointstamp{Location: progress.Location(r.IntN(10)), Time: progress.At(r.Uint64N(10))}, 1-2*r.Int64N(2)
+		b.Add(p, delta)
+		want[p] += delta
+		left := maps.Clone(want)
+		for _, u := range b.Updates() {
+			left[u.Pointstamp] -= u.Delta
+		}
+		if maps.DeleteFunc(left, func(_ progress.Pointstamp, n int64) bool { return n == 0 }); len(left) > 0 || len(b.Updates()) > 300 {
+			t.Fatalf("%d updates leave %v", len(b.Updates()), left)
+		}
+	}
+}
+
+func FuzzReadUpdates(f *testing.F) {
+	f.Add([]byte{0, 0, 5, 0})
+	f.Add(progress.AppendUpdates(nil, []progress.Update{
+		{Pointstamp: progress.Pointstamp{Location: 3, Time: progress.At(progress.Never-1, 0, 1, progress.MaxIteration, 7)}, Delta: -1 << 63},
+		{Delta: 1},
+	}))
+	f.Fuzz(func(t *testing.T, src []byte) {
+		updates, err := progress.ReadUpdates(nil, src)
+		if err != nil {
+			return
+		}
+		again, err := progress.ReadUpdates(nil, progress.AppendUpdates(nil, updates))
+		if err != nil || !slices.Equal(again, updates) || len(updates) > len(src)/4 {
+			t.Fatalf("%v came back as %v, %v", updates, again, err)
+		}
+		for _, u := range updates {
+			if u.Location < 0 || u.Time.Epoch == progress.Never || u.Time.Iteration() > progress.MaxIteration {
+				t.Fatalf("%v is out of range", u)
+			}
+		}
+	})
+}
+
+func TestTimeEncodingIsFixed(t *testing.T) {
+	at, encoded := progress.At(300, 0, 129), []byte{0xac, 2, 2, 0, 0x81, 1}
+	got, rest, err := progress.ReadTime(append(encoded, 9))
+	if !slices.Equal(progress.AppendTime(nil, at), encoded) || got != at || !slices.Equal(rest, []byte{9}) || err != nil {
+		t.Errorf("got %v, %v, %v", got, rest, err)
+	}
+	for n := range encoded {
+		if _, _, err := progress.ReadTime(encoded[:n]); err == nil {
+			t.Errorf("%d bytes of %d were accepted", n, len(encoded))
+		}
+	}
+}
