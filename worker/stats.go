@@ -12,6 +12,8 @@ import (
 // computation restarts or is rescaled; [Stats.Since] narrows them to an interval.
 type Stats struct {
 	Started, Taken time.Time
+	// Process is the one that was asked.
+	Process int
 	// Oldest is the oldest epoch that is not complete, or [progress.Never].
 	Oldest uint64
 	// Stall says in a sentence what holds that epoch, or how the computation ended.
@@ -54,6 +56,8 @@ type StageStats struct {
 	Kind string
 	// Loop indexes Stats.Loops, or is -1. An ingress or egress is in its own loop.
 	Loop int
+	// Limit is the most workers that the program lets it run on, or 0 for any number.
+	Limit int
 	// Frontier is the earliest time that the stage holds or may still receive. Its
 	// epoch is [progress.Never] once the stage has finished.
 	Frontier progress.Time

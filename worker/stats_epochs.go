@@ -9,14 +9,18 @@ import (
 
 // EpochStats describes epochs as this process sees them, across restarts. An epoch
 // ends when the last of the process's inputs and sources has passed it, and its
-// latency is the time from then until it is complete everywhere.
+// latency is the time from then until it is complete everywhere and the process's
+// first worker, which delivers results, has acted on that.
 //
 // Of epochs that end less than 100 µs apart only a sample is timed, in which each
 // also counts for those that were passed over.
 type EpochStats struct {
 	// Gaps is the seconds from the end of one epoch to the end of the next.
 	Gaps Moments
-	// Sizes is the records that this process put into each complete epoch.
+	// Spans is the seconds from the first record that an input was given in an epoch
+	// to the epoch's end.
+	Spans Moments
+	// Sizes is the records that this process put into each epoch.
 	Sizes Moments
 	// Latency is the seconds that each complete epoch took.
 	Latency Moments
@@ -42,11 +46,12 @@ func (m *Moments) subtract(earlier Moments) {
 }
 
 func epochStats(t vertex.EpochTotals) EpochStats {
-	return EpochStats{Moments(t.Gaps), Moments(t.Sizes), Moments(t.Latency), t.Waiting, t.Buckets}
+	return EpochStats{Moments(t.Gaps), Moments(t.Spans), Moments(t.Sizes), Moments(t.Latency), t.Waiting, t.Buckets}
 }
 
 func (e EpochStats) since(earlier EpochStats) EpochStats {
 	e.Gaps.subtract(earlier.Gaps)
+	e.Spans.subtract(earlier.Spans)
 	e.Sizes.subtract(earlier.Sizes)
 	e.Latency.subtract(earlier.Latency)
 	for i, count := range earlier.buckets {

@@ -17,7 +17,7 @@ func (p *Process) Stats() Stats {
 	collect := p.askOthers()
 	own, view := p.report()
 	s := Stats{
-		Started: p.workers[0].gauge.startTime(), Taken: time.Now(),
+		Started: p.workers[0].gauge.startTime(), Taken: time.Now(), Process: p.layout.Process,
 		Oldest: view.oldest, Epochs: epochStats(p.graph.Clock.Totals()),
 	}
 	s.Stall, s.Ended = p.outcome()
@@ -76,7 +76,7 @@ func (s *Stats) describe(graph *plan.Graph, peers int, frontiers []progress.Time
 		}
 		s.Stages = append(s.Stages, StageStats{
 			ID: stage.ID, Name: stage.Name, Site: stage.Site, Kind: stage.Kind.String(), Loop: index(scope),
-			Frontier: frontiers[i], Vertices: make([]Work, stage.Workers(peers)),
+			Limit: stage.Placed, Frontier: frontiers[i], Vertices: make([]Work, stage.Workers(peers)),
 		})
 	}
 	for _, c := range graph.Connectors {

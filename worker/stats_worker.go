@@ -49,8 +49,12 @@ func (w *worker) observe() (finish func()) {
 	pprof.SetGoroutineLabels(pprof.WithLabels(h.Context, pprof.Labels(
 		"gyre_process", strconv.Itoa(h.Process), "gyre_worker", strconv.Itoa(h.Index))))
 	h.Meter.Clock, h.Meter.Report = &w.process.graph.Clock, w.publishReading
+	h.Meter.Delivers = w.local == 0
 	w.gauge.startTime()
-	return func() { w.read(false) }
+	return func() {
+		h.Meter.Passed(h.Oldest)
+		w.read(false)
+	}
 }
 
 func (g *gauge) startTime() time.Time {

@@ -34,6 +34,8 @@ type Meter struct {
 
 	// Clock is the computation's.
 	Clock *EpochClock
+	// Delivers is set on the worker where probes and results see epochs complete.
+	Delivers bool
 	// Report is called at the next reading of the clock once Wanted is set, so that
 	// a long callback which sends does not keep statistics waiting.
 	Report func()
@@ -97,6 +99,14 @@ func (h *Host) switched() {
 func (h *Host) SetIdle(idle bool) {
 	h.Meter.idle = idle
 	h.switched()
+}
+
+// Passed notes that every vertex has had its turn since the epochs before oldest
+// were known to be complete.
+func (m *Meter) Passed(oldest uint64) {
+	if m.Delivers {
+		m.Clock.Reached(oldest)
+	}
 }
 
 // notifying makes sure that a notification is timed if it may have much to do.

@@ -38,6 +38,7 @@ type EpochClock struct {
 	timed   ring.Ring[endedEpoch]
 	last    endedEpoch // the newest that was timed
 	reached uint64
+	begun   endedEpoch // the newest whose first record was timed
 	totals  EpochTotals
 }
 
@@ -59,7 +60,8 @@ func (m *Moments) add(value float64, weight uint64) {
 // that were passed over.
 type EpochTotals struct {
 	Gaps    Moments // seconds between the ends of epochs
-	Sizes   Moments // records in complete epochs
+	Spans   Moments // seconds from an epoch's first record to its end
+	Sizes   Moments // records
 	Latency Moments // seconds
 	Buckets [LatencyBuckets]uint64
 	// Waiting is how long ago the oldest incomplete epoch ended, or 0.
@@ -73,6 +75,15 @@ func bucketOf(latency time.Duration) int {
 	n := uint64(min(max(latency, 256), BucketBound(LatencyBuckets-1)-1))
 	doublings := bits.Len64(n) - 9
 	return 4*doublings + int(n>>(doublings+6)&3)
+}
+
+// Begun notes that an input has been given the first record of an epoch.
+func (c *EpochClock) Begun(epoch uint64) {
+	if epoch&c.mask.Load() == 0 {
+		c.mu.Lock()
+		c.begun = endedEpoch{epoch: epoch, weight: 1, at: time.Since(origin)}
+		c.mu.Unlock()
+	}
 }
 
 // Ended notes that an input or source has sent the last of its records in an epoch.
@@ -90,8 +101,10 @@ func (c *EpochClock) start(epoch uint64, records float64) {
 	if c.last.weight > 0 && epoch <= c.last.epoch {
 		i := sort.Search(c.timed.Len(), func(i int) bool { return c.timed.At(i).epoch >= epoch })
 		if i < c.timed.Len() && c.timed.At(i).epoch == epoch {
-			c.timed.At(i).at = now
-			c.timed.At(i).records += records
+			e, sizes := c.timed.At(i), &c.totals.Sizes
+			sizes.Sum += float64(e.weight) * records
+			sizes.Squares += float64(e.weight) * records * (2*e.records + records)
+			e.at, e.records = now, e.records+records
 		}
 		return
 	}
@@ -107,13 +120,17 @@ func (c *EpochClock) start(epoch uint64, records float64) {
 		}
 	}
 	c.last = endedEpoch{epoch, weight, records, now}
+	c.totals.Sizes.add(records, weight)
+	if c.begun.weight > 0 && c.begun.epoch == epoch {
+		c.totals.Spans.add((now - c.begun.at).Seconds(), weight)
+	}
 	if epoch >= c.reached && c.timed.Len() < maxTimed {
 		c.timed.Push(c.last)
 		c.due.Store(c.timed.At(0).epoch + 1)
 	}
 }
 
-// Reached notes that all epochs before oldest are complete.
+// Reached notes that all epochs before oldest are complete. The clock may be nil.
 func (c *EpochClock) Reached(oldest uint64) {
 	if c != nil && c.due.Load()-1 < oldest {
 		c.stop(oldest)
@@ -130,7 +147,6 @@ func (c *EpochClock) stop(oldest uint64) {
 	for c.timed.Len() > 0 && c.timed.At(0).epoch < oldest {
 		e := c.timed.Pop()
 		latency := max(now-e.at, 0)
-		c.totals.Sizes.add(e.records, e.weight)
 		c.totals.Latency.add(latency.Seconds(), e.weight)
 		c.totals.Buckets[bucketOf(latency)] += e.weight
 	}
