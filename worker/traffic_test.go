@@ -118,7 +118,7 @@ func TestProgressTrafficDoesNotGrowWithRecords(t *testing.T) {
 		return bytes
 	}
 	few, many := bytesFor(40_000), bytesFor(4_000_000)
-	if t.Logf("%v bytes of progress for 40,000 records, %v for 4,000,000", few, many); many > 3*few {
+	if t.Logf("%v bytes of progress for 40,000 records, %v for 4,000,000", few, many); many > few+500 {
 		t.Error("progress grows with the records")
 	}
 }
