@@ -23,6 +23,7 @@ func NewKeyed[K comparable, V any](v *Vertex, name string) *Keyed[K, V] {
 	}
 	m := &Keyed[K, V]{key: key}
 	v.Keep(name, ByGroup, keyedState[K, V]{m})
+	v.lastKept().Type = exchange.CodecFor[K]().Signature() + " to " + exchange.CodecFor[V]().Signature()
 	v.ReportSize(m.bytes)
 	return m
 }
@@ -101,6 +102,10 @@ func (m keyedState[K, V]) Save(w StateWriter) error {
 		m.changed[group], entries = false, entries[:0]
 		for k, value := range m.groups[group].All() {
 			entries = append(entries, entry[K, V]{k, *value})
+		}
+		if len(entries) == 0 {
+			w.Replace(group, nil)
+			continue
 		}
 		chunk, err := exchange.CodecFor[entry[K, V]]().Append(nil, entries)
 		if err != nil {

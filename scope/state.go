@@ -59,7 +59,7 @@ func (v *Vertex) ReportSize(bytes func() int) { v.impl().ReportSize(bytes) }
 // Keep hands the engine some of the vertex's state, under a name that is unique in
 // the stage. Call it from the factory.
 func (v *Vertex) Keep(name string, sharing Sharing, state State) {
-	impl := v.impl()
+	impl := v.inFactory("Keep")
 	for _, kept := range impl.States {
 		if kept.Name == name {
 			v.Fail(fmt.Errorf("it has two states named %q", name))

@@ -15,6 +15,7 @@ func NewValue[T any](v *Vertex, name string, sharing Sharing) *T {
 	}
 	state := new(valueState[T])
 	v.Keep(name, sharing, state)
+	v.lastKept().Type = exchange.CodecFor[T]().Signature()
 	return &state.value[0]
 }
 

@@ -19,26 +19,29 @@ const closeGrace = 5 * time.Second
 // A Computation is a running graph. Its methods are safe for concurrent use, but
 // those that block must not be called from its own callbacks.
 type Computation struct {
-	desk    *desk
-	config  Config
-	process *worker.Process
-	closed  error // what Close stops it with
+	desk   *desk
+	config Config
+	job    *worker.Job
+	closed error // what Close stops it with
 }
 
 // Start runs a graph until all its inputs and sources have ended, it fails, or ctx
 // is cancelled. It reports mistakes in the graph with their file and line. In a
 // cluster it first waits for the other processes, and fails if their graphs differ.
+// With checkpoints on, it resumes from the newest: see [Computation.Epoch].
 func Start(ctx context.Context, g *Graph, config Config) (*Computation, error) {
 	d := deskOf(g.Root())
 	if d.started.Swap(true) {
 		return nil, errors.New("the graph has been started before: build a new one for each computation")
 	}
-	process, err := worker.Start(ctx, g, config, func() { d.changed.Broadcast() })
+	d.prepare(g, config.Checkpoints.Store != nil)
+	job, err := worker.Start(ctx, g, config, worker.Hooks{Changed: func() { d.changed.Broadcast() }, Finish: d.finish})
 	if err != nil {
 		d.started.Store(false)
 		return nil, err
 	}
-	c := &Computation{desk: d, config: config, process: process}
+	d.resume(job.First())
+	c := &Computation{desk: d, config: config, job: job}
 	c.closed = fmt.Errorf("the computation was %w before it finished", ErrClosed)
 	d.computation.Store(c)
 	return c, nil
@@ -58,9 +61,14 @@ func Run(ctx context.Context, g *Graph, config Config) error {
 }
 
 // Epoch returns the open epoch, which records sent now belong to.
+//
+// After a start from a checkpoint, that is the first epoch which the checkpoint does
+// not cover. The host program must send its input again from there, and so inputs
+// refuse records until it has called Epoch.
 func (c *Computation) Epoch() uint64 {
 	c.desk.mu.Lock()
 	defer c.desk.mu.Unlock()
+	c.desk.unaware = false
 	return c.desk.epoch
 }
 
@@ -83,12 +91,14 @@ func (c *Computation) Wait(ctx context.Context) error {
 	if err := c.desk.await(ctx, c.ended); err != nil {
 		return err
 	}
-	return c.process.Err()
+	return c.job.Err()
 }
+
+func (c *Computation) attempt() *worker.Process { return c.job.Attempt() }
 
 func (c *Computation) ended() bool {
 	select {
-	case <-c.process.Done():
+	case <-c.job.Done():
 		return true
 	default:
 		return false
@@ -107,17 +117,17 @@ func (c *Computation) Finish(ctx context.Context) error {
 // processes, and waits for its goroutines. It returns any earlier failure, or an
 // error that names a callback which does not return.
 func (c *Computation) Close() error {
-	c.process.Stop(c.closed)
+	c.job.Stop(c.closed)
 	ctx, cancel := context.WithTimeout(context.Background(), closeGrace)
 	defer cancel()
 	if !c.desk.watch(ctx, c, c.ended) {
 		return fmt.Errorf("the computation has not stopped after %v: %s", closeGrace, c.Stall())
 	}
-	if err := c.process.Err(); !errors.Is(err, c.closed) {
+	if err := c.job.Err(); !errors.Is(err, c.closed) {
 		return err
 	}
 	return nil
 }
 
 // Stall says, in a sentence, which input or stage holds the oldest open epoch.
-func (c *Computation) Stall() string { return c.process.Stall() }
+func (c *Computation) Stall() string { return c.job.Stall() }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,10 +29,20 @@ type desk struct {
 	started     atomic.Bool
 	changed     mail.Signal
 	inputs      []feed
+	finishers   []func(finished bool) error
 
-	_     [64]byte
-	mu    sync.Mutex // guards epoch and every input's backlog
-	epoch uint64
+	// With checkpoints on:
+	hasSeal bool
+	ends    atomic.Pointer[vertex.Vertex] // holds the open epoch
+	shown   atomic.Uint64                 // results of the epochs before this may have been read
+	audit   audit
+
+	_       [64]byte
+	mu      sync.Mutex // guards epoch and every input's backlog
+	epoch   uint64
+	unaware bool // the host has not asked where the computation resumed
+	plain   bool // it has started without checkpoints
+	tallies []tally
 
 	metronome *metronome // under mu, or nil
 
@@ -42,6 +53,7 @@ type desk struct {
 // feed is an Input of any type.
 type feed interface {
 	wake()
+	isClosed() bool // needs desk.mu
 	Close()
 }
 
@@ -64,6 +76,57 @@ func (d *desk) wakeInputs() {
 	for _, in := range d.inputs {
 		in.wake()
 	}
+	d.wakeEnds()
+}
+
+func (d *desk) wakeEnds() {
+	if v := d.ends.Load(); v != nil {
+		v.Wake()
+	}
+}
+
+// prepare readies the graph for running with or without checkpoints.
+func (d *desk) prepare(g *Graph, checkpointed bool) {
+	if checkpointed && len(d.inputs) > 0 && !d.hasSeal {
+		d.hasSeal = true
+		d.addSeal(g)
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.plain = !checkpointed
+}
+
+// resume moves the open epoch up to the one at which an attempt begins.
+func (d *desk) resume(epoch uint64) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.epoch < epoch && d.computation.Load() == nil {
+		d.epoch, d.records, d.unaware = epoch, 0, true
+	}
+}
+
+// openEpoch returns the epoch that this process's inputs are at, and whether any is open.
+func (d *desk) openEpoch() (epoch uint64, open bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.inputs) == 0 {
+		return 0, false
+	}
+	return d.epoch, d.anyOpenLocked()
+}
+
+func (d *desk) anyOpenLocked() bool {
+	return slices.ContainsFunc(d.inputs, func(in feed) bool { return !in.isClosed() })
+}
+
+// finish closes the destinations, once the last attempt has ended.
+func (d *desk) finish(err error) error {
+	for _, finish := range d.finishers {
+		if closing := finish(err == nil); err == nil {
+			err = closing
+		}
+	}
+	return err
 }
 
 var errNotStarted = errors.New("the graph has not been started")
@@ -78,11 +141,11 @@ func (d *desk) await(ctx context.Context, ready func() bool) error {
 	if c == nil {
 		return errNotStarted
 	}
-	if d.watch(ctx, c, func() bool { return ready() || c.process.Err() != nil }) {
+	if d.watch(ctx, c, func() bool { return ready() || c.job.Err() != nil }) {
 		if ready() {
 			return nil
 		}
-		return c.process.Err()
+		return c.job.Err()
 	}
 	switch err := ctx.Err(); {
 	case err == nil:
@@ -109,7 +172,7 @@ func (d *desk) watch(ctx context.Context, c *Computation, over func() bool) bool
 		}
 		return true
 	}
-	return c.process.Roomy() && spin(over) || d.changed.Wait(ctx.Done(), over)
+	return c.job.Roomy() && spin(over) || d.changed.Wait(ctx.Done(), over)
 }
 
 func spin(over func() bool) bool {

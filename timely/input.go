@@ -8,6 +8,7 @@ import (
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/plan"
+	"github.com/gyre/gyre/internal/ring"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/scope"
 )
@@ -27,6 +28,11 @@ type Input[T any] struct {
 	_       [64]byte
 	backlog backlog[T] // under desk.mu
 	closed  bool       // under desk.mu
+
+	// What its vertex has taken from the backlog outlasts an attempt.
+	_     [64]byte
+	taken taken[T]            // without checkpoints
+	log   ring.Ring[Epoch[T]] // with them
 }
 
 // backlog is records in order, and where each epoch's end.
@@ -47,23 +53,31 @@ func NewInput[T any](g *Graph, name string) (*Input[T], Stream[T]) {
 	in := &Input[T]{desk: deskOf(g.Root()), name: name, codec: exchange.CodecFor[T]()}
 	in.desk.inputs = append(in.desk.inputs, in)
 	stage := scope.NewStage(g.Root(), name)
-	opaque.Open(stage).Kind = plan.Input
+	opaque.Open(stage).Kind, opaque.Open(stage).Everywhere = plan.Input, true
 	outlet := scope.AddOutput[T](stage)
 	stage.Build(func(v *Vertex) {
 		v.Stateless()
-		if v.Worker()%v.LocalWorkers() == 0 {
-			feeder := &feeder[T]{input: in, vertex: v, out: outlet.Open(v), hold: v.Hold(v.Now())}
-			v.OnWake(feeder.feed)
-			in.vertex.Store(opaque.Open(*v))
-			v.Wake()
+		if v.Worker()%v.LocalWorkers() != 0 {
+			return
 		}
+		if v.Checkpointed() {
+			in.startReplayer(v, outlet.Open(v))
+		} else {
+			feeder := &feeder[T]{input: in, taken: &in.taken, vertex: v, out: outlet.Open(v), hold: v.Hold(v.Now())}
+			v.OnWake(feeder.feed)
+		}
+		in.vertex.Store(opaque.Open(*v))
+		v.Wake()
 	})
 	return in, outlet.Stream()
 }
 
 // Send adds records to the open epoch: all of them, or with an error none. It blocks
 // while the dataflow is backed up. It copies the slice, and gives away what the
-// records point to. Before [Start], an input takes any amount.
+// records point to. Before [Start], an input takes any amount. Those records are of
+// epoch 0, and are dropped if the computation resumes from a checkpoint, which has them.
+//
+// With checkpoints on, records wait until their epoch ends, and are kept until it is durable.
 func (in *Input[T]) Send(ctx context.Context, records ...T) error {
 	if err := in.awaitRoom(ctx); err != nil {
 		return err
@@ -95,12 +109,15 @@ func (in *Input[T]) awaitRoom(ctx context.Context) error {
 			return fmt.Errorf("sending to input %q: %w", in.name, err)
 		}
 	}
-	return c.process.Err()
+	return c.job.Err()
 }
 
 func (in *Input[T]) checkOpen() error {
 	if in.closed {
 		return fmt.Errorf("input %q is %w", in.name, ErrClosed)
+	}
+	if in.desk.unaware {
+		return fmt.Errorf("input %q: the computation resumed from a checkpoint: ask Computation.Epoch where the input must resume", in.name)
 	}
 	return nil
 }
@@ -110,7 +127,7 @@ func (in *Input[T]) add(records []T) {
 	if len(records) == 0 {
 		return
 	}
-	in.desk.records += uint64(len(records))
+	in.desk.count(len(records))
 	b := &in.backlog
 	b.records = append(b.records, records...)
 	b.bytes += max(len(records), in.codec.Bytes(b.records[len(b.records)-len(records):]))
@@ -119,7 +136,11 @@ func (in *Input[T]) add(records []T) {
 	} else {
 		b.epochs = append(b.epochs, segment{in.desk.epoch, len(b.records)})
 	}
-	if b.bytes >= backlogBytes {
+	if !in.desk.plain {
+		in.desk.countLocked(len(records))
+	}
+	// With checkpoints on, the open epoch stays here however large it gets.
+	if b.bytes >= backlogBytes && (in.desk.plain || b.epochs[0].epoch < in.desk.epoch) {
 		in.full.Store(true)
 	}
 }
@@ -130,7 +151,10 @@ func (in *Input[T]) Close() {
 	in.closed = true
 	in.desk.mu.Unlock()
 	in.wake()
+	in.desk.wakeEnds()
 }
+
+func (in *Input[T]) isClosed() bool { return in.closed }
 
 func (in *Input[T]) wake() {
 	if v := in.vertex.Load(); v != nil {
@@ -147,29 +171,34 @@ type feeder[T any] struct {
 	hold   scope.Hold
 	pacer  pacer
 
-	taken   backlog[T]
-	sent    int    // records of taken
-	segment int    // of taken.epochs
-	open    uint64 // the host's epoch when taken was
+	*taken[T]
+	ended bool
+}
+
+// taken is a backlog that a feeder is sending.
+type taken[T any] struct {
+	backlog[T]
+	sent    int    // of its records
+	segment int    // of its epochs
+	open    uint64 // the host's epoch when it was taken
 	closed  bool
-	ended   bool
 }
 
 func (f *feeder[T]) feed() error {
 	if f.ended {
 		return nil
 	}
-	resumed := f.segment < len(f.taken.epochs)
+	resumed := f.segment < len(f.epochs)
 	if !resumed {
 		f.take()
 	}
-	for ; f.segment < len(f.taken.epochs); f.segment++ {
-		s := f.taken.epochs[f.segment]
-		f.advance(s.epoch)
-		if !f.pacer.admits(f.vertex, s.epoch) {
+	for ; f.segment < len(f.epochs); f.segment++ {
+		s := f.epochs[f.segment]
+		advance(f.hold, s.epoch)
+		if !opaque.Open(*f.vertex).Admits(s.epoch) || !f.pacer.admits(f.vertex, s.epoch) {
 			return nil
 		}
-		records := f.taken.records[f.sent:s.end]
+		records := f.records[f.sent:s.end]
 		f.pacer.spend(s.epoch, f.input.codec.Bytes(records))
 		f.hold.Use()
 		f.out.Forward(records)
@@ -178,22 +207,22 @@ func (f *feeder[T]) feed() error {
 	f.recycle()
 	if f.ended = f.closed; f.ended {
 		f.hold.Release()
-	} else if f.advance(f.open); resumed {
+	} else if advance(f.hold, f.open); resumed {
 		f.vertex.Wake()
 	}
 	return nil
 }
 
-func (f *feeder[T]) advance(epoch uint64) {
-	if epoch > f.hold.Time().Epoch {
-		f.hold.Advance(Time{Epoch: epoch})
+func advance(hold scope.Hold, epoch uint64) {
+	if epoch > hold.Time().Epoch {
+		hold.Advance(Time{Epoch: epoch})
 	}
 }
 
 func (f *feeder[T]) take() {
 	in := f.input
 	in.desk.mu.Lock()
-	f.taken, in.backlog = in.backlog, f.taken
+	f.backlog, in.backlog = in.backlog, f.backlog
 	f.open, f.closed = in.desk.epoch, in.closed
 	wasFull := in.full.Load() && in.full.Swap(false)
 	in.desk.mu.Unlock()
@@ -203,11 +232,11 @@ func (f *feeder[T]) take() {
 }
 
 func (f *feeder[T]) recycle() {
-	records := f.taken.records
-	if f.taken.bytes > 4*backlogBytes {
+	records := f.records
+	if f.bytes > 4*backlogBytes {
 		records = nil
 	} else if !f.input.codec.Flat() {
 		clear(records)
 	}
-	f.taken, f.sent, f.segment = backlog[T]{records: records[:0], epochs: f.taken.epochs[:0]}, 0, 0
+	f.backlog, f.sent, f.segment = backlog[T]{records: records[:0], epochs: f.epochs[:0]}, 0, 0
 }

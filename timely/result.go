@@ -66,6 +66,11 @@ func collect[T any](in Stream[T], by exchange.Partition[T]) *Result[T] {
 	r := &Result[T]{codec: exchange.CodecFor[T](), retention: defaultRetention}
 	r.Probe = subscribe(in, "result", by, func(v *Vertex) func(uint64, []T) error {
 		v.OnWake(func() error { v.Resume(); return nil })
+		if first := v.Now().Epoch; first > r.open.Load() { // an earlier process had those before
+			r.mu.Lock()
+			r.dropped = first
+			r.mu.Unlock()
+		}
 		return func(epoch uint64, records []T) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -89,10 +94,20 @@ func (r *Result[T]) Retain(bytes int) *Result[T] {
 	return r
 }
 
+// Durable makes the result show an epoch only once a checkpoint covers it, so that
+// no crash can undo what has been read. Without checkpoints it changes nothing.
+func (r *Result[T]) Durable() *Result[T] {
+	r.durable.Store(true)
+	return r
+}
+
 // trim drops what it may, and reports whether a reader keeps it over the limit.
 func (r *Result[T]) trim() (over bool) {
 	for r.kept.Len() > 1 {
 		oldest := r.kept.At(0)
+		if oldest.Number >= r.limit() {
+			break // it cannot be read yet, and a pause would keep the checkpoint from coming
+		}
 		if r.bytes <= r.retention && (!oldest.read || r.bytes <= readRetention) {
 			break
 		}

@@ -56,6 +56,7 @@ func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) P
 			}
 			switch status {
 			case More:
+				opaque.Open(*v).Begin(epoch)
 				v.Wake()
 			case EndOfEpoch:
 				hold.Advance(hold.Time().Next())
@@ -82,7 +83,7 @@ func Generate[T any](g *Graph, name string, generate func(v *Vertex, out *Output
 	return Source(g, name, func(v *Vertex, out *Output[T]) Pull {
 		v.Stateless()
 		return func(epoch uint64) (Status, error) {
-			if epoch > 0 { // restored from a checkpoint
+			if epoch > 0 && !v.Rebuilding() { // a checkpoint has its records
 				return Done, nil
 			}
 			return Done, generate(v, out)

@@ -10,5 +10,5 @@ type Stats = worker.Stats
 // callback and a second for a silent process, and then reports them as such. After
 // the end it returns the last figures.
 func (c *Computation) Stats() Stats {
-	return c.process.Stats()
+	return c.attempt().Stats()
 }

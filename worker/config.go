@@ -29,6 +29,8 @@ type Config struct {
 	// to all workers together, before the sender stops: 4 MiB by default. Each
 	// destination is allowed at least four batches.
 	QueueBytes int
+	// Checkpoints, if it has a store, lets the computation survive crashes.
+	Checkpoints Checkpoints
 	// Simulation, if set, runs the workers under a seeded scheduler.
 	Simulation *Simulation
 }

@@ -16,10 +16,10 @@ func firstRight(stage *plan.Stage, epoch uint64) progress.Pointstamp {
 	}
 }
 
-// expand builds this worker's vertices, to begin at an epoch.
-func (w *worker) expand(epoch uint64) {
-	h, graph := &w.host, w.process.graph
-	h.Oldest = epoch
+// expand builds this worker's vertices, and gives them their state.
+func (w *worker) expand(o *origin) {
+	h, graph, epoch := &w.host, w.process.graph, o.epoch
+	w.prepare(o)
 	w.wire(graph)
 	topology := graph.Topology()
 	for i, stage := range graph.Stages {
@@ -32,6 +32,7 @@ func (w *worker) expand(epoch uint64) {
 			topology[i].Watched = topology[i].Watched || c.Route != route.Pipeline && h.Peers() > 1
 		}
 	}
+	w.restore(o)
 	h.Tracker = progress.NewTracker(topology)
 	for _, stage := range graph.Stages {
 		h.Tracker.Update(firstRight(stage, epoch), int64(h.Peers()))
@@ -51,7 +52,7 @@ func (w *worker) wire(graph *plan.Graph) {
 		}
 		v := &vertex.Vertex{Host: h, Spec: vertex.Spec{
 			Stage: i, Name: stage.String(), Depth: stage.Scope.Depth, Workers: workers,
-			Serial: stage.IsSerial(), Summary: stage.Summary(),
+			Serial: stage.IsSerial(), Summary: stage.Summary(), Input: stage.Kind == plan.Input, Internal: stage.Internal,
 		}}
 		for _, port := range stage.Outputs {
 			port.Attach(v)

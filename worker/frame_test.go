@@ -21,14 +21,14 @@ func talker(t testing.TB, sim *Simulation, process int) *Process {
 	})
 	drain(numbers.Stream(), 4)
 	drain(loop.Enter(loop.New(g.Root(), "loop"), words.Stream()), 3)
-	p, err := Start(t.Context(), g, Config{
+	job, err := Start(t.Context(), g, Config{
 		Workers: 2, BatchBytes: 16, QueueBytes: 1, Simulation: sim,
 		Cluster: exchange.Cluster{Hosts: make([]string, 2), Process: process},
-	}, func() {})
+	}, Hooks{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return p
+	return job.Attempt()
 }
 
 func drain[T any](in scope.Stream[T], workers int) {

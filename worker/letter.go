@@ -15,9 +15,11 @@ const (
 	dataLetter letterKind = iota
 	creditLetter
 	progressLetter
+	markerLetter
+	controlLetter // only ever a frame
 )
 
-// letter is a message, returned credit or a progress update, in one cache line.
+// letter is a message, returned credit, a progress update or a marker, in one cache line.
 type letter struct {
 	time   progress.Time
 	batch  any
@@ -132,6 +134,8 @@ func (w *worker) receive() (got bool) {
 			switch l := queue.Next(); l.kind {
 			case progressLetter:
 				h.Tracker.Update(progress.Pointstamp{Location: progress.Location(l.place), Time: l.time}, l.amount)
+			case markerLetter:
+				w.marked(l)
 			case creditLetter:
 				h.Links[l.place].Sender.Repay(int(l.from), int(l.amount))
 			case dataLetter:

@@ -33,6 +33,9 @@ type network struct {
 	accumulator progress.Accumulator
 	frame       []byte
 
+	telling sync.Mutex // keeps the frames of a control message together
+	closed  bool
+
 	progressFrames, progressBytes atomic.Uint64
 }
 
@@ -41,6 +44,7 @@ type peer struct {
 	outbox   []outbox // to each local worker
 	decoders []func([]byte) (any, int, error)
 	updates  []progress.Update
+	control  []byte // the start of a control message
 }
 
 func newNetwork(p *Process, t transport) *network {
@@ -52,9 +56,6 @@ func newNetwork(p *Process, t transport) *network {
 			}
 			n.peers[process].decoders = make([]func([]byte) (any, int, error), len(p.graph.Connectors))
 		}
-	}
-	for _, stage := range p.graph.Stages {
-		n.accumulator.Hold(firstRight(stage, 0), int64(p.layout.Workers))
 	}
 	return n
 }
@@ -111,6 +112,10 @@ func (n *network) Frame(from int, _ mesh.Lane, frame []byte) error {
 		switch kind := letterKind(frame[0]); kind {
 		case progressLetter:
 			err = n.readProgress(&n.peers[from], frame[1:])
+		case markerLetter:
+			err = n.readMarker(&n.peers[from], frame[1:])
+		case controlLetter:
+			err = n.readControl(from, frame[1:])
 		case dataLetter, creditLetter:
 			err = n.readAddressed(from, kind, frame[1:])
 		}

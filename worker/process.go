@@ -1,81 +1,149 @@
 package worker
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gyre/gyre/internal/mesh"
-	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/plan"
 	"github.com/gyre/gyre/internal/vertex"
-	"github.com/gyre/gyre/scope"
 )
 
 // A Process is one process's part in one attempt at a computation.
 type Process struct {
+	job     *Job
 	graph   *plan.Graph
+	shape   agreedShape
 	layout  vertex.Layout
 	spare   int // cores
 	pools   vertex.Pools
 	workers []*worker
 	network *network // nil in a lone process
 	sim     *Simulation
+	started time.Time
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	release func() bool // detaches the caller's context
-	changed func()
 	stopped atomic.Bool // by a failure
 	ending  atomic.Bool // some worker has seen the end
+	loading atomic.Int32
 	running atomic.Int32
 	drained chan struct{} // closed when the last worker exits
+	tasks   sync.WaitGroup
 	done    chan struct{}
+
+	origin    atomic.Pointer[origin] // nil until the store has been opened
+	keeper    keeper
+	awaited   atomic.Uint64 // see Job.Awaited
+	reshaped  atomic.Bool   // an attempt of another shape follows
+	dismissed atomic.Bool   // process 0 has all that it needs
+
+	piecesMu sync.Mutex
+	pieces   pieces
+	piecesAt uint64
 
 	mu    sync.Mutex
 	err   error
 	ended bool
 }
 
-// Start checks the graph, joins the other processes and starts the workers.
-// Cancelling ctx stops them. It calls changed, from any goroutine, when
-// [Process.Err] or [Process.Done] has something new to say.
-func Start(ctx context.Context, g *scope.Graph, config Config, changed func()) (*Process, error) {
-	graph := opaque.Open(*g)
-	layout, err := config.layout()
-	if err = errors.Join(err, graph.Finish()); err != nil {
-		return nil, err
+// attempt joins the other processes and starts the workers: at the newest checkpoint
+// if those are on, and otherwise at from, or at the beginning if that is nil.
+func (j *Job) attempt(from *origin) error {
+	joined, shape, err := j.join()
+	if err != nil {
+		return err
 	}
-	if err := graph.CheckShape(layout.Processes, layout.Workers); err != nil {
-		return nil, err
+	layout, shares, err := j.fit(shape.Shape)
+	if err != nil {
+		if joined != nil {
+			joined.Abort(err)
+		}
+		return err
 	}
+	j.graph.Share(shares)
 	p := &Process{
-		graph: graph, layout: layout, sim: config.Simulation, changed: changed,
-		spare:   spareCores(config.Cluster, layout.Workers),
+		job: j, graph: j.graph, shape: shape, layout: layout, sim: j.config.Simulation, started: time.Now(),
+		spare: spareCores(j.config.Cluster, layout.Workers), pieces: pieces{},
 		drained: make(chan struct{}), done: make(chan struct{}),
 	}
-	var joined *mesh.Mesh
-	if layout.Processes > 1 && p.sim == nil {
-		sizes := fmt.Sprintf("batches of %d bytes and queues of %d", layout.BatchBytes, layout.QueueBytes)
-		joined, err = mesh.Connect(ctx, config.Cluster, mesh.Hello{Workers: layout.Workers, Graph: append(graph.Fingerprint(), sizes)})
-		if err != nil {
-			return nil, err
-		}
-	}
-	p.ctx, p.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	p.keeper.process = p
+	p.ctx, p.cancel = context.WithCancelCause(context.WithoutCancel(j.ctx))
 	for i := range layout.Workers {
 		p.workers = append(p.workers, newWorker(p, i))
 	}
+	p.loading.Store(int32(layout.Workers))
 	p.running.Store(int32(layout.Workers))
 	if joined != nil {
 		p.network = newNetwork(p, joined)
+	} else if layout.Processes > 1 {
+		p.network = newNetwork(p, simulatedMesh{p.sim, p})
 	}
-	p.release = context.AfterFunc(ctx, func() { p.Stop(context.Cause(ctx)) })
+	j.mu.Lock()
+	j.shape = shape
+	j.current.Store(p)
+	err = j.err
+	j.mu.Unlock()
+	if err != nil {
+		p.Stop(err)
+	}
+	p.start(joined, from)
+	j.changed()
+	return nil
+}
+
+// join connects to the other processes, and learns the newest shape from them.
+func (j *Job) join() (*mesh.Mesh, agreedShape, error) {
+	j.mu.Lock()
+	shape := j.shape
+	j.mu.Unlock()
+	config := j.config
+	if config.Simulation != nil {
+		return nil, config.Simulation.newest(shape), nil
+	} else if config.Cluster.Processes() == 1 {
+		return nil, shape, nil
+	}
+	layout, _ := config.layout()
+	sizes := fmt.Sprintf("batches of %d bytes and queues of %d", layout.BatchBytes, layout.QueueBytes)
+	lines := slices.Concat([]string{config.Checkpoints.String()}, j.graph.Fingerprint(), []string{sizes})
+	joined, err := mesh.Connect(j.ctx, config.Cluster, mesh.Hello{Workers: j.workers, Graph: lines, Note: encode(shape)})
+	if err != nil {
+		return nil, shape, err
+	}
+	for process := range layout.Processes {
+		var theirs agreedShape
+		if err := json.Unmarshal(joined.Note(process), &theirs); err != nil {
+			joined.Abort(err)
+			return nil, shape, err
+		}
+		if process == 0 || theirs.Changes > shape.Changes {
+			shape = theirs
+		}
+	}
+	return joined, shape, nil
+}
+
+func (p *Process) start(joined *mesh.Mesh, from *origin) {
+	checkpointed := p.job.config.Checkpoints.on()
 	if p.sim != nil {
 		p.sim.add(p)
-		return p, nil
+	}
+	if !checkpointed {
+		p.startAt(cmp.Or(from, &origin{}))
+	} else if p.layout.Process == 0 {
+		p.background(p.open)
+	}
+	if p.sim != nil {
+		return
+	}
+	if checkpointed && p.layout.Process == 0 {
+		p.tasks.Go(p.keeper.tick)
 	}
 	if joined != nil {
 		joined.Start(p.network)
@@ -84,7 +152,6 @@ func Start(ctx context.Context, g *scope.Graph, config Config, changed func()) (
 		go w.run()
 	}
 	go p.supervise(joined)
-	return p, nil
 }
 
 // supervise tells the other processes how this one ended.
@@ -94,6 +161,7 @@ func (p *Process) supervise(joined *mesh.Mesh) {
 		case <-p.ctx.Done():
 		case <-p.drained:
 		}
+		p.network.hush()
 		if err := p.Err(); err != nil {
 			joined.Abort(err)
 		} else if err := joined.Close(p.ctx); err != nil {
@@ -101,24 +169,26 @@ func (p *Process) supervise(joined *mesh.Mesh) {
 		}
 	}
 	<-p.drained
+	p.tasks.Wait()
 	p.end()
 }
-
-var errEnded = errors.New("the computation has ended")
 
 func (p *Process) end() {
 	p.mu.Lock()
 	p.ended = true
 	p.mu.Unlock()
-	p.release()
 	p.cancel(errEnded)
 	close(p.done)
-	p.changed()
+	p.job.follow(p)
 }
 
 // Stop ends the attempt with an error, in every process, unless it has ended
 // already. It does not wait.
 func (p *Process) Stop(err error) {
+	recovers := p.job.recovers(err)
+	if recovers && p.dismissed.Load() {
+		return
+	}
 	p.mu.Lock()
 	first := p.err == nil && !p.ended
 	if first {
@@ -129,7 +199,9 @@ func (p *Process) Stop(err error) {
 	if first {
 		p.cancel(err)
 		p.ringAll()
-		p.changed()
+		if !recovers {
+			p.job.Stop(err)
+		}
 	}
 }
 
@@ -152,6 +224,3 @@ func (p *Process) Err() error {
 // Done is closed once the attempt has completed or failed, and all its goroutines
 // have finished.
 func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Roomy reports whether a goroutine can spin without taking a worker's core.
-func (p *Process) Roomy() bool { return p.spare > 0 }

@@ -77,6 +77,9 @@ func (w *worker) blockers() (found []blocker) {
 		} else if v != nil {
 			b.here = v.Holds(p.Time)
 		}
+		if w.process.graph.Stages[p.Location.Stage()].Internal {
+			continue
+		}
 		if p.Time.Epoch == tracker.Oldest() && (b.here || !tracker.Shadowed(p)) {
 			found = append(found, b)
 		}

@@ -22,11 +22,11 @@ func traffic(t *testing.T, processes, workers int, build func(*timely.Graph)) (f
 		build(g)
 		config := simulated(sim, process, processes, workers)
 		config.BatchBytes, config.QueueBytes = 1<<10, 16<<10
-		p, err := worker.Start(t.Context(), g, config, func() {})
+		job, err := worker.Start(t.Context(), g, config, worker.Hooks{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		all = append(all, p)
+		all = append(all, job.Attempt())
 	}
 	for running := true; running; {
 		running = sim.Step()

@@ -26,6 +26,7 @@ type worker struct {
 	posted  []int                 // outboxes with unpublished letters
 	unsent  progress.Batch        // in its own tracker, but not yet in others'
 	arrived []vertex.Message
+	cut     cutter
 	steps   uint64
 	head    []byte
 	dirty   bool              // frames await a flush
@@ -41,6 +42,7 @@ type worker struct {
 
 func newWorker(p *Process, local int) *worker {
 	w := &worker{process: p, local: local, outbox: make([]outbox, p.layout.Workers)}
+	w.cut.phase = uncut
 	h := &w.host
 	h.Layout, h.Index = p.layout, p.layout.Process*p.layout.Workers+local
 	h.Context, h.Runtime, h.Pools, h.Stopped, h.Bell = p.ctx, w, &p.pools, &p.stopped, mail.NewBell()
@@ -61,9 +63,12 @@ func (w *worker) run() {
 	defer w.exit()
 	defer w.observe()()
 	w.guard(w.host.Current, func() {
-		w.expand(0)
-		for w.host.Oldest != progress.Never || w.host.Listening() && w.host.Busy(-1) || !w.unsent.Empty() {
+		w.expand(w.awaitOrigin())
+		for !w.cut.over && (!w.finished() || w.lingers()) {
 			w.Step(-1, true)
+		}
+		if !w.cut.over {
+			w.mark(0, leaving, 0)
 		}
 	})
 }
@@ -132,14 +137,22 @@ func (w *worker) Step(above int, wait bool) {
 		h.Nudged()
 		w.poll()
 	}
+	inCallback := above >= 0
+	if w.cut.attentive && w.cut.parked() {
+		above = len(h.Vertices)
+	}
 	busy := w.receive() || h.Woken() || h.Busy(above)
 	h.Run(above)
 	w.share()
 	if w.asked.Load() {
 		w.answer()
+		busy = true
+	}
+	if w.cut.attentive && w.steer(inCallback) {
+		busy = true
 	}
 	switch {
-	case wait && !busy && !h.Busy(above) && h.Oldest != progress.Never:
+	case wait && !busy && !h.Busy(above) && (h.Oldest != progress.Never || w.lingers()):
 		h.SetIdle(true)
 		w.idle()
 		h.SetIdle(false)

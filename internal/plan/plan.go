@@ -3,9 +3,11 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/vertex"
@@ -64,13 +66,19 @@ type Stage struct {
 	// Scope is where its inputs are, and Out where its outputs are.
 	Scope, Out *Scope
 	// Placed, if not 0, is the most workers that it runs on.
-	Placed  int
-	Serial  bool
-	Inputs  []*Connector
-	Outputs []*Port
-	Factory func(*vertex.Vertex)
+	Placed int
+	Serial bool
+	// Everywhere is set if it needs a vertex in each process, whatever its share.
+	Everywhere bool
+	// Internal is set if it belongs to the checkpoint protocol, not to the dataflow.
+	Internal bool
+	Inputs   []*Connector
+	Outputs  []*Port
+	Factory  func(*vertex.Vertex)
 	// Index is its rank, set by Finish.
 	Index int
+
+	share atomic.Int32 // a further limit on its workers, which a rescale sets
 }
 
 // Port is an output of a stage.
@@ -157,11 +165,11 @@ func (s *Stage) String() string {
 }
 
 // Workers returns how many of the peers run the stage.
-func (s *Stage) Workers(peers int) int {
-	if s.Placed > 0 {
-		return min(s.Placed, peers)
-	}
-	return peers
+func (s *Stage) Workers(peers int) int { return s.WorkersWith(peers, int(s.share.Load())) }
+
+// WorkersWith is Workers for another share.
+func (s *Stage) WorkersWith(peers, share int) int {
+	return min(peers, cmp.Or(s.Placed, peers), cmp.Or(share, peers))
 }
 
 // Summary returns what the stage does to times.

@@ -43,7 +43,7 @@ type connector[T any] struct{ rule route.Rule[T] }
 func (c connector[T]) Open(h *Host, ends Ends) (link Link) {
 	var inlet *Inlet[T]
 	if ends.To != nil {
-		inlet = &Inlet[T]{vertex: ends.To, cache: cacheOf[T](h)}
+		inlet = &Inlet[T]{vertex: ends.To, cache: cacheOf[T](h), rule: c.rule, connector: int32(ends.Connector)}
 		ends.To.Inlets = append(ends.To.Inlets, inlet)
 		link.Receiver = inlet
 	}

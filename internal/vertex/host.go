@@ -62,6 +62,7 @@ type Runtime interface {
 // Host is the part of a worker that its vertices share.
 type Host struct {
 	Layout
+	Recovery
 	Index   int
 	Context context.Context
 	Runtime Runtime
@@ -81,11 +82,12 @@ type Host struct {
 	Running atomic.Int32
 	Meter   Meter
 
+	gate
 	current   *Vertex
 	depth     int
 	active    bitset
 	staged    []Sender  // with records that have not been shipped
-	behind    []*Vertex // waiting for Oldest to advance
+	behind    []*Vertex // waiting for Oldest or the gate to advance
 	wakeable  []*Vertex
 	listening int // requests and subscriptions that progress can satisfy
 	locals    map[any]any
@@ -135,6 +137,7 @@ func (h *Host) Forget() {
 			// Inputs still wake their vertices, so those stay, emptied.
 			v.Inlets, v.Outputs, v.States, v.OnClose, v.holds = nil, nil, nil, nil, nil
 			v.OnNotify, v.OnEpochs, v.OnWake, v.account.sizes = nil, nil, nil, nil
+			v.OnRestore, v.OnDurable = nil, nil
 			v.queue, v.later = ring.Ring[Message]{}, progress.TimeMap[[]Message]{}
 		}
 	}
@@ -162,6 +165,7 @@ func (h *Host) Busy(above int) bool { return h.active.next(above+1) >= 0 }
 
 // Run gives one turn to each active vertex above a rank, in order.
 func (h *Host) Run(above int) {
+	oldest := h.Oldest
 	if h.woken.Load() {
 		h.woken.Store(false)
 		for _, v := range h.wakeable {
@@ -176,6 +180,7 @@ func (h *Host) Run(above int) {
 		h.Vertices[stage].turn()
 		h.ship()
 	}
+	h.Meter.Passed(oldest)
 }
 
 // ship sends all staged records, and so counts them. It runs no callback.
@@ -195,13 +200,17 @@ func (h *Host) Advance() {
 	}
 	if oldest := h.Tracker.Oldest(); oldest != h.Oldest {
 		h.Oldest = oldest
-		h.Meter.Clock.Reached(oldest)
-		for _, v := range h.behind {
-			v.isBehind = false
-			v.activate()
-		}
-		h.behind = h.behind[:0]
+		h.catchUp()
 	}
+}
+
+// catchUp gives a turn to the vertices that wait for Oldest or the gate to move.
+func (h *Host) catchUp() {
+	for _, v := range h.behind {
+		v.isBehind = false
+		v.activate()
+	}
+	h.behind = h.behind[:0]
 }
 
 // bitset is a set of stages with a summary level, so that a sweep skips idle ones.

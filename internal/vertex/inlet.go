@@ -1,21 +1,28 @@
 package vertex
 
-import "github.com/gyre/gyre/progress"
+import (
+	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/progress"
+)
 
 // Receiver is an Inlet of any type.
 type Receiver interface {
 	connected() bool
 	deliver(m Message)
 	settle(m Message)
+	encode(m Message) ([]byte, error)
+	restore(t progress.Time, body []byte, from saver) error
 }
 
 // Inlet is one input of a vertex.
 type Inlet[T any] struct {
 	OnRecv func(progress.Time, []T) error
 
-	vertex *Vertex
-	cache  *cache[T]
-	owed   []int // credit not yet returned, by sending worker
+	vertex    *Vertex
+	cache     *cache[T]
+	rule      route.Rule[T]
+	connector int32
+	owed      []int // credit not yet returned, by sending worker
 
 	received uint64 // records
 }
@@ -26,6 +33,7 @@ func (in *Inlet[T]) call(t progress.Time, records []T) {
 	v := in.vertex
 	v.RecordsIn += uint64(len(records))
 	in.received += uint64(len(records))
+	v.Begin(t.Epoch)
 	outer := v.enter(t, true)
 	v.leave(outer, in.OnRecv(t, records[:len(records):len(records)]))
 }
@@ -41,6 +49,9 @@ func (in *Inlet[T]) deliver(m Message) {
 // settle returns a message's credit: at once to this worker, and in lumps to others.
 func (in *Inlet[T]) settle(m Message) {
 	h, from := in.vertex.Host, int(m.From)
+	if m.Cost == 0 { // settled already, or restored
+		return
+	}
 	if from == h.Index {
 		h.Links[m.Connector].Sender.Repay(from, int(m.Cost))
 		return

@@ -68,6 +68,9 @@ func (v *Vertex) Request(t, right progress.Time, hasRight bool) {
 	} else {
 		v.checkTime(action, t)
 	}
+	if v.Host.Repeating {
+		return
+	}
 	r, added := v.requests.Put(t)
 	if added {
 		v.Host.listening++
@@ -96,7 +99,7 @@ func (v *Vertex) notify() {
 	v.notifying()
 	for n := 0; ; n++ {
 		t, due := v.requests.FirstComplete(tracker.Frontier(v.Stage))
-		if due == nil {
+		if due == nil || !v.Admits(t.Epoch) {
 			break
 		}
 		if v.OnNotify == nil {
@@ -108,13 +111,18 @@ func (v *Vertex) notify() {
 		}
 		r := v.requests.Take(t)
 		v.Host.listening--
+		v.Begin(t.Epoch)
 		outer := v.enter(r.right, r.hasRight)
 		v.leave(outer, v.OnNotify(t))
 		if r.hasRight {
 			v.count(r.right, -1)
 		}
 	}
-	if oldest := tracker.Frontier(v.Stage).Epoch(); v.OnEpochs != nil && oldest > v.reported {
+	oldest := tracker.Frontier(v.Stage).Epoch()
+	if v.OnEpochs == nil || oldest <= v.reported {
+		return
+	}
+	if oldest = v.reportable(oldest); oldest > v.reported {
 		v.reported = oldest
 		outer := v.enter(progress.Time{}, false)
 		v.leave(outer, v.OnEpochs(oldest))
@@ -174,6 +182,9 @@ func (h *Hold) Advance(t progress.Time) {
 	v := h.prepare()
 	if v.checkTime("hold", t); !h.time.LessEqual(t) {
 		v.Fail(fmt.Errorf("cannot move a hold back from %v to %v", h.time, t))
+	}
+	if t != h.time {
+		v.Begin(h.time.Epoch)
 	}
 	v.count(t, 1)
 	v.count(h.time, -1)

@@ -71,6 +71,9 @@ func newSender[T any](h *Host, rule route.Rule[T], ends Ends, inlet *Inlet[T]) *
 
 // push routes at most a batch of records. It keeps no reference to the slice.
 func (s *sender[T]) push(t progress.Time, records []T) {
+	if s.host.Repeating {
+		return
+	}
 	for s.spent > 0 && !s.ends.Back && s.host.started() {
 		s.host.Runtime.Step(s.ends.From.Stage, true)
 	}
@@ -96,6 +99,9 @@ func (s *sender[T]) send(i int, t progress.Time, records []T) {
 }
 
 func (s *sender[T]) stage(t progress.Time) {
+	if from := s.ends.From; from.using != nil {
+		from.Begin(from.now.Epoch)
+	}
 	if !s.staged {
 		s.staged = true
 		s.host.staged = append(s.host.staged, s)

@@ -24,6 +24,8 @@ type Spec struct {
 	Workers int    // how many host the stage
 	Serial  bool
 	Summary progress.Summary
+	// An Input minds the gate by itself, and an Internal stage is not subject to it.
+	Input, Internal bool
 }
 
 // Vertex is one worker's share of a stage.
@@ -40,6 +42,8 @@ type Vertex struct {
 	OnEpochs func(oldest uint64) error
 	OnWake   func() error
 	OnClose  []func()
+	// OnRestore follows the loading of state, and OnDurable each change of Host.Durable.
+	OnRestore, OnDurable func() error
 
 	RecordsIn, RecordsOut uint64
 
@@ -49,7 +53,7 @@ type Vertex struct {
 	written bool  // some output has a buffer
 
 	queue    ring.Ring[Message]
-	later    progress.TimeMap[[]Message] // of epochs that a serial stage does not admit yet
+	later    progress.TimeMap[[]Message] // of epochs that are not admitted yet
 	requests progress.TimeMap[request]
 	holds    []*Hold
 	reported uint64 // to OnEpochs
@@ -152,14 +156,22 @@ func (v *Vertex) flush() {
 // ready reports whether a sender may call this vertex in place of queueing.
 func (v *Vertex) ready(t progress.Time) bool {
 	return v.queue.Len() == 0 && v.starved == 0 && !v.paused && v.admits(t) &&
-		v.later.Len() == 0 && v.Host.depth < maxNesting && v.Host.started()
+		!v.overtakes(t) && v.Host.depth < maxNesting && v.Host.started()
 }
 
-func (v *Vertex) admits(t progress.Time) bool { return !v.Serial || t.Epoch <= v.Host.Oldest }
+func (v *Vertex) admits(t progress.Time) bool {
+	return (t.Epoch < v.Host.limit || v.Internal) && (!v.Serial || t.Epoch <= v.Host.Oldest)
+}
+
+// overtakes reports that a message would go before one of its epoch that is put aside.
+func (v *Vertex) overtakes(t progress.Time) bool {
+	first, waiting := v.later.First()
+	return waiting != nil && first.Epoch <= t.Epoch
+}
 
 // Enqueue takes a message for later delivery.
 func (v *Vertex) Enqueue(m Message) {
-	if v.admits(m.Time) && v.later.Len() == 0 {
+	if v.admits(m.Time) && !v.overtakes(m.Time) {
 		v.queue.Push(m)
 		v.activate()
 		return
@@ -198,7 +210,7 @@ func (v *Vertex) turn() {
 	if v.listens() && (v.queue.Len() == 0 || v.paused || h.Oldest < v.queue.At(0).Time.Epoch) {
 		v.notify()
 	}
-	if v.OnWake != nil && v.starved == 0 {
+	if v.OnWake != nil && v.starved == 0 && !v.heldBack() {
 		v.wake()
 	}
 }

@@ -1,0 +1,171 @@
+package timely
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/opaque"
+	"github.com/gyre/gyre/progress"
+	"github.com/gyre/gyre/scope"
+)
+
+// A tally is how many records one process's host program sent in an epoch.
+type tally struct {
+	Epoch            uint64
+	Process, Records int
+}
+
+// addSeal adds two stages that keep every worker from beginning an epoch until all
+// host programs have ended it. Otherwise records sent in an epoch that stays open
+// would rule out a checkpoint of the epochs before.
+//
+// They also pass tallies, by which survivors notice if a restarted process does not
+// send again what it had sent.
+func (d *desk) addSeal(g *Graph) {
+	internal := func(name string) scope.Stage {
+		stage := scope.NewStage(g.Root(), name)
+		opaque.Open(stage).Internal, opaque.Open(stage).Everywhere = true, true
+		return stage
+	}
+	ends := internal("ends of epochs")
+	outlet := scope.AddOutput[tally](ends)
+	ends.Build(func(v *Vertex) {
+		if v.Stateless(); v.Worker()%v.LocalWorkers() == 0 {
+			d.startEnds(v, outlet.Open(v))
+		}
+	})
+	seal := internal("seal")
+	inlet := scope.AddInput(seal, outlet.Stream(), exchange.Broadcast[tally]())
+	seal.Build(func(v *Vertex) {
+		v.Stateless()
+		host := opaque.Open(*v).Host
+		recv, check := func(Time, []tally) error { return nil }, func(uint64) error { return nil }
+		if host.Checkpointed && host.Processes > 1 && v.Worker()%v.LocalWorkers() == 0 {
+			recv, check = d.audit.start(v, d.shown.Load())
+		}
+		inlet.OnRecv(v, recv)
+		if host.Checkpointed {
+			host.Seal(v.Now().Epoch)
+			v.OnEpochs(func(open uint64) error {
+				host.Seal(open)
+				return check(open)
+			})
+		}
+	})
+}
+
+// startEnds makes v hold this process's open epoch.
+func (d *desk) startEnds(v *Vertex, out *Output[tally]) {
+	impl, hold, ended := opaque.Open(*v), v.Hold(v.Now()), false
+	d.resume(v.Now().Epoch)
+	d.ends.Store(impl)
+	v.OnWake(func() error {
+		if ended {
+			return nil
+		}
+		d.mu.Lock()
+		d.tallies = d.tallies[firstFrom(d.tallies, impl.Host.Durable):]
+		open, end := d.epoch, firstFrom(d.tallies, d.epoch)
+		if ended = !d.anyOpenLocked(); ended {
+			end = len(d.tallies)
+		}
+		fresh := slices.Clone(d.tallies[min(end, firstFrom(d.tallies, hold.Time().Epoch)):end])
+		d.mu.Unlock()
+		for _, t := range fresh {
+			t.Process = impl.Host.Process
+			out.SendAt(Time{Epoch: t.Epoch}, t)
+		}
+		if advance(hold, open); ended {
+			impl.Host.Ended = open
+			hold.Release()
+		}
+		return nil
+	})
+	v.Wake()
+}
+
+// firstFrom returns the index of the first tally at or after an epoch.
+func firstFrom(tallies []tally, epoch uint64) int {
+	return sort.Search(len(tallies), func(i int) bool { return tallies[i].Epoch >= epoch })
+}
+
+// countLocked adds records to the open epoch's tally.
+func (d *desk) countLocked(records int) {
+	if last := len(d.tallies) - 1; last >= 0 && d.tallies[last].Epoch == d.epoch {
+		d.tallies[last].Records += records
+	} else {
+		d.tallies = append(d.tallies, tally{Epoch: d.epoch, Records: records})
+	}
+}
+
+// audit remembers every process's tallies, for epochs that have ended but are not
+// durable. One vertex of each attempt uses it.
+type audit struct {
+	counts progress.TimeMap[[]int] // by process
+	sealed uint64                  // counts has all epochs before this
+}
+
+// start returns callbacks that fail if an epoch before shown, whose results have been
+// seen, runs again with another number of records.
+func (a *audit) start(v *Vertex, shown uint64) (Recv[tally], func(uint64) error) {
+	impl := opaque.Open(*v)
+	settled := min(shown, a.sealed)
+	var arriving progress.TimeMap[[]int]
+	impl.OnDurable = func() error {
+		for t, counts := a.counts.First(); counts != nil && t.Epoch < impl.Host.Durable; t, counts = a.counts.First() {
+			a.counts.Take(t)
+		}
+		return nil
+	}
+	_ = impl.OnDurable()
+	checked := v.Now()
+	return func(t Time, batch []tally) error {
+			counts, added := arriving.Put(t)
+			if added {
+				*counts = make([]int, impl.Host.Processes)
+			}
+			for _, tally := range batch {
+				(*counts)[tally.Process] = tally.Records
+			}
+			return nil
+		}, func(open uint64) error {
+			for {
+				t := Time{Epoch: open}
+				if first, counts := arriving.First(); counts != nil && first.Epoch < t.Epoch {
+					t = first
+				}
+				if first, counts := a.counts.Seek(checked); counts != nil && first.Epoch < t.Epoch {
+					t = first
+				}
+				if t.Epoch == open {
+					a.sealed = max(a.sealed, open)
+					return nil
+				}
+				then, now := a.counts.Take(t), arriving.Take(t)
+				if t.Epoch < settled {
+					if err := compareCounts(t.Epoch, then, now); err != nil {
+						return err
+					}
+				}
+				if checked = t.Next(); now != nil {
+					kept, _ := a.counts.Put(t)
+					*kept = now
+				}
+			}
+		}
+}
+
+func compareCounts(epoch uint64, then, now []int) error {
+	size := max(len(then), len(now))
+	then, now = append(then, make([]int, size-len(then))...), append(now, make([]int, size-len(now))...)
+	for process := range size {
+		if then[process] != now[process] {
+			return fmt.Errorf("process %d had sent %d records in epoch %d, whose results have been seen, and sent %d after its restart: "+
+				"a restarted program must send the same input again from Computation.Epoch on, unless all results are Durable",
+				process, then[process], epoch, now[process])
+		}
+	}
+	return nil
+}
