@@ -3,10 +3,11 @@ package main
 import (
 	"context"
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/loop"
-	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -47,67 +48,88 @@ func bfsVertex(ctx context.Context, t *Trial) error {
 
 // search makes a vertex that visits one level in each iteration.
 func search(t *Trial, nodes int, v *timely.Vertex, out *timely.Output[link]) (onEdges, onVisits timely.Recv[link]) {
-	const unreached = math.MaxUint32
-	parent := make([]uint32, nodes)
-	for i := range parent {
-		parent[i] = unreached
-	}
-	var edges [][]link
-	var offsets, targets []uint32
+	blocks := make([]block, nodes/blockNodes+1)
+	parent, seen := make([]uint32, nodes), make([]uint64, nodes/64+1)
 	rows, sum := t.Tally("rows"), t.Tally("sum")
-	levels := scope.NewPerTime(v, func(at timely.Time, reached *[]uint32) error {
-		if offsets == nil {
-			offsets, targets = compressRows(nodes, edges)
-			edges = nil
-		}
-		for _, node := range *reached {
-			for _, target := range targets[offsets[node]:offsets[node+1]] {
-				out.Send(link{target, node})
+	v.OnNotify(func(at timely.Time) error {
+		for i := range blocks {
+			b := &blocks[i]
+			if at.Iteration() == 0 {
+				b.compress()
+			}
+			reached := &b.reached[at.Iteration()%2]
+			for w, word := range reached {
+				*rows += int64(bits.OnesCount64(word))
+				*sum += int64(bits.OnesCount64(word) * at.Iteration())
+				for reached[w] = 0; word != 0; word &= word - 1 {
+					row := 64*w + bits.TrailingZeros64(word)
+					for _, target := range b.targets[b.offsets[row]:b.offsets[row+1]] {
+						out.Send(link{target, uint32(i*blockNodes + row)})
+					}
+				}
 			}
 		}
-		*rows += int64(len(*reached))
-		*sum += int64(len(*reached) * at.Iteration())
-		*reached = (*reached)[:0]
 		return nil
 	})
 	v.NotifyAt(v.Now())
 	onEdges = func(_ timely.Time, batch []link) error {
-		edges = append(edges, append([]link(nil), batch...))
+		for _, e := range batch {
+			b := &blocks[e.Node/blockNodes]
+			if len(b.open) == cap(b.open) {
+				b.full, b.open = append(b.full, b.open), make([]link, 0, 4096)
+			}
+			b.open = append(b.open, e)
+		}
 		return nil
 	}
-	// A level is sent only once the last is complete, so the first visit is the shallowest.
+	// A level is sent only once the last is complete, so the first visit is the
+	// shallowest, and at most two levels are under way.
 	onVisits = func(at timely.Time, batch []link) error {
-		reached := levels.At(at)
+		parity := at.Iteration() % 2
 		for _, visit := range batch {
-			if parent[visit.Node] == unreached {
-				parent[visit.Node] = visit.Other
-				*reached = append(*reached, visit.Node)
+			if word, bit := &seen[visit.Node/64], uint64(1)<<(visit.Node%64); *word&bit == 0 {
+				*word, parent[visit.Node] = *word|bit, visit.Other
+				blocks[visit.Node/blockNodes].reached[parity][visit.Node%blockNodes/64] |= bit
 			}
 		}
+		v.NotifyAt(at)
 		return nil
 	}
 	return onEdges, onVisits
 }
 
-// compressRows is a counting sort: node n's targets are targets[offsets[n]:offsets[n+1]].
-func compressRows(nodes int, edges [][]link) (offsets, targets []uint32) {
-	offsets = make([]uint32, nodes+2)
-	for _, batch := range edges {
-		for _, e := range batch {
-			offsets[e.Node+2]++
+// blockNodes keeps the rows that are being sorted or searched within the cache.
+const blockNodes = 1 << 13
+
+// A block is a range of nodes. Edges must be copied out of their batch anyway, so
+// they are copied to their block.
+type block struct {
+	open             []link
+	full             [][]link
+	offsets, targets []uint32
+	reached          [2][blockNodes / 64]uint64 // a bit for each node, by the parity of the level
+}
+
+// compress is a counting sort: row n is then targets[offsets[n]:offsets[n+1]].
+func (b *block) compress() {
+	edges, offsets := slices.Concat(b.full, [][]link{b.open}), make([]uint32, blockNodes+2)
+	for _, run := range edges {
+		for _, e := range run {
+			offsets[e.Node%blockNodes+2]++
 		}
 	}
 	for i := 1; i < len(offsets); i++ {
 		offsets[i] += offsets[i-1]
 	}
-	targets = make([]uint32, offsets[nodes+1])
-	for _, batch := range edges {
-		for _, e := range batch {
-			targets[offsets[e.Node+1]] = e.Other
-			offsets[e.Node+1]++
+	targets := make([]uint32, offsets[blockNodes+1])
+	for _, run := range edges {
+		for _, e := range run {
+			at := &offsets[e.Node%blockNodes+1]
+			targets[*at] = e.Other
+			*at++
 		}
 	}
-	return offsets, targets
+	b.open, b.full, b.offsets, b.targets = nil, nil, offsets, targets
 }
 
 // relaxDepths is the oracle. It needs no index: it sweeps the edges until no depth falls.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,11 +38,7 @@ func wordcount(ctx context.Context, t *Trial) error {
 			out.Forward(text[epoch][v.Worker()])
 			text[epoch][v.Worker()] = nil
 		})
-		words := timely.FlatMap(lines, func(line string, emit func(string)) {
-			for word := range strings.FieldsSeq(line) {
-				emit(word)
-			}
-		})
+		words := timely.Unary(lines, "split", exchange.Pipeline[string](), splitWords)
 		counts := timely.Unary(words, "count", exchange.ByValue[string](), runningCounts)
 		timely.Sink(counts, "sum", exchange.Pipeline[wordCount](), func(*timely.Vertex) timely.Recv[wordCount] {
 			rows, sum := t.Tally("rows"), t.Tally("sum")
@@ -58,18 +55,44 @@ func wordcount(ctx context.Context, t *Trial) error {
 	return err
 }
 
+// splitWords cuts lines at ASCII white space. The words share their line's bytes.
+func splitWords(_ *timely.Vertex, out *timely.Output[string]) timely.Recv[string] {
+	return func(_ timely.Time, lines []string) error {
+		for _, line := range lines {
+			start := 0
+			for i := range len(line) {
+				if c := line[i]; c <= ' ' && (c == ' ' || '\t' <= c && c <= '\r') {
+					if i > start {
+						out.Send(line[start:i])
+					}
+					start = i + 1
+				}
+			}
+			if start < len(line) {
+				out.Send(line[start:])
+			}
+		}
+		return nil
+	}
+}
+
 // runningCounts holds an epoch's words until it is complete, then sends each with its count so far.
 func runningCounts(v *timely.Vertex, out *timely.Output[wordCount]) timely.Recv[string] {
-	counts := scope.NewKeyed[string, int64](v, "counts")
+	key, _ := exchange.NewKey[string]()
+	var counts exchange.Table[string, int64]
+	hashes := make([]uint64, 256)
 	held := scope.NewPerTime(v, func(_ timely.Time, words *[]string) error {
-		for _, word := range *words {
-			count, added := counts.Put(word)
-			if added { // keep a copy, not the line that the word is part of
-				counts.Delete(word)
-				count, _ = counts.Put(strings.Clone(word))
+		for run := range slices.Chunk(*words, len(hashes)) {
+			exchange.HashLeading(key, run, hashes)
+			counts.Prefetch(hashes[:len(run)])
+			for i, word := range run {
+				count := counts.Find(hashes[i], word)
+				if count == nil { // keep a copy, not the line that the word is part of
+					count, _ = counts.Put(hashes[i], strings.Clone(word))
+				}
+				*count++
+				out.Send(wordCount{Key: word, Value: *count})
 			}
-			*count++
-			out.Send(wordCount{Key: word, Value: *count})
 		}
 		*words = (*words)[:0]
 		return nil
