@@ -9,6 +9,4 @@ type Stats = worker.Stats
 // kept, and any process may ask. It waits 100 ms for a worker that is stuck in a
 // callback and a second for a silent process, and then reports them as such. After
 // the end it returns the last figures.
-func (c *Computation) Stats() Stats {
-	return c.attempt().Stats()
-}
+func (c *Computation) Stats() Stats { return c.job.Stats() }

@@ -13,15 +13,17 @@ import (
 type controlTag uint8
 
 const (
-	beginTag   controlTag = iota // from process 0: where the attempt starts
-	hurryTag                     // to process 0: a checkpoint is wanted
-	reshapeTag                   // to process 0: another shape is wanted
-	orderTag                     // from process 0: make a cut
-	receiptTag                   // to process 0: the sender's part of a checkpoint is stored
-	outcomeTag                   // from process 0: a checkpoint is committed
-	dismissTag                   // from process 0: the computation is over
-	pieceTag                     // state for the next attempt
-	refusalTag                   // why the state cannot be moved
+	beginTag         controlTag = iota // from process 0: where the attempt starts
+	hurryTag                           // to process 0: a checkpoint is wanted
+	reshapeTag                         // to process 0: another shape is wanted
+	orderTag                           // from process 0: make a cut
+	receiptTag                         // to process 0: the sender's part of a checkpoint is stored
+	outcomeTag                         // from process 0: a checkpoint is committed
+	dismissTag                         // from process 0: the computation is over
+	pieceTag                           // state for the next attempt
+	refusalTag                         // why the state cannot be moved
+	statsQuestionTag                   // statistics are wanted
+	statsAnswerTag                     // here they are
 )
 
 // hear handles a control message, and may keep its body. It must not block.
@@ -47,6 +49,8 @@ func (p *Process) hear(from int, tag controlTag, body []byte) error {
 		p.postAll(func(w *worker) { w.cut.over = true })
 	case pieceTag:
 		return p.receivePiece(body)
+	case statsQuestionTag, statsAnswerTag:
+		return p.hearStats(from, tag, body)
 	case refusalTag:
 		p.job.refuse(string(body))
 	default:

@@ -13,14 +13,15 @@ import (
 // Stats gathers statistics from every worker of every process. It waits 100 ms for
 // a worker that is stuck in a callback and a second for a process that is silent,
 // and then reports them as such. After the end it returns the last figures.
-func (p *Process) Stats() Stats {
+func (j *Job) Stats() Stats {
+	p := j.Attempt()
 	collect := p.askOthers()
 	own, view := p.report()
 	s := Stats{
-		Started: p.workers[0].gauge.startTime(), Taken: time.Now(), Process: p.layout.Process,
-		Oldest: view.oldest, Epochs: epochStats(p.graph.Clock.Totals()),
+		Started: p.started, Taken: time.Now(), Process: p.layout.Process,
+		Oldest: view.oldest, Checkpointed: j.Status().Taken, Epochs: epochStats(p.graph.Clock.Totals()),
 	}
-	s.Stall, s.Ended = p.outcome()
+	s.Stall, s.Ended = j.outcome()
 	reports := collect()
 	reports[p.layout.Process] = own
 
@@ -33,6 +34,9 @@ func (p *Process) Stats() Stats {
 			if local < len(report.Workers) {
 				w = report.Workers[local]
 			}
+			if w.Stuck < 0 || w.Stuck >= len(s.Stages) {
+				w.Stuck = -1
+			}
 			s.addWorker(p.graph, process, w, sums)
 			if w.Stuck >= 0 && process != p.layout.Process && !s.Ended {
 				s.Stall += fmt.Sprintf("; worker %d is still in a callback of %v", len(s.Workers)-1, p.graph.Stages[w.Stuck])
@@ -43,16 +47,18 @@ func (p *Process) Stats() Stats {
 	return s
 }
 
-// outcome says what holds the oldest epoch or, once it has ended, how the attempt did.
-func (p *Process) outcome() (sentence string, ended bool) {
-	if err := p.Err(); err != nil {
-		// A vertex's error may quote a record, which statistics never do.
+// outcome says what holds the oldest epoch, or how the job ended. It leaves out
+// errors, since a vertex's may quote a record.
+func (j *Job) outcome() (sentence string, ended bool) {
+	switch p := j.Attempt(); {
+	case j.Err() != nil, p.Err() != nil && !j.recovers(p.Err()):
 		return "the computation has stopped with an error", true
-	}
-	if p.running.Load() == 0 {
+	case isClosed(j.done):
 		return "the computation has finished", true
+	case p.reshaped.Load():
+		return "the computation is being rescaled", false
 	}
-	return p.Stall(), false
+	return j.Stall(), false
 }
 
 // describe sets out the graph.

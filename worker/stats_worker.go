@@ -15,9 +15,9 @@ import (
 // gauge is where a worker leaves its newest reading for other goroutines.
 type gauge struct {
 	mu      sync.Mutex
-	started time.Time
 	wanted  time.Time // when a newer reading was first asked for
 	reading workerReading
+	others  reportBox // on the first worker only
 }
 
 // workerReading's slices are never changed once it is published.
@@ -50,20 +50,10 @@ func (w *worker) observe() (finish func()) {
 		"gyre_process", strconv.Itoa(h.Process), "gyre_worker", strconv.Itoa(h.Index))))
 	h.Meter.Clock, h.Meter.Report = &w.process.graph.Clock, w.publishReading
 	h.Meter.Delivers = w.local == 0
-	w.gauge.startTime()
 	return func() {
 		h.Meter.Passed(h.Oldest)
 		w.read(false)
 	}
-}
-
-func (g *gauge) startTime() time.Time {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.started.IsZero() {
-		g.started = time.Now()
-	}
-	return g.started
 }
 
 func (w *worker) publishReading() {

@@ -17,27 +17,35 @@ const (
 	maxDecisions = 100
 )
 
+// A Computation is what a controller needs of a [timely.Computation].
+type Computation interface {
+	Stats() timely.Stats
+	Rescale(ctx context.Context, shape timely.Shape) error
+}
+
 // A Controller keeps a computation at the fewest workers that meet a target. Its
 // methods are safe for concurrent use.
 type Controller struct {
-	stats   func() timely.Stats
-	rescale func(context.Context, Decision) error
-	policy  policy
-	cancel  context.CancelFunc
-	done    chan struct{}
+	computation Computation
+	policy      policy
+	cancel      context.CancelFunc
+	done        chan struct{}
 
 	mu        sync.Mutex
 	status    string
 	decisions []Decision
 }
 
-func start(ctx context.Context, stats func() timely.Stats, rescale func(context.Context, Decision) error, target Target) (*Controller, error) {
-	first := stats()
+// Start keeps a computation to a target until it ends, ctx does, or the controller is
+// closed. In a cluster, start one controller, in a process that feeds the computation.
+// Every vertex must have declared its state, as for [timely.Computation.Rescale].
+func Start(ctx context.Context, computation Computation, target Target) (*Controller, error) {
+	first := computation.Stats()
 	target, err := target.withDefaults(len(first.Processes))
 	if err != nil {
 		return nil, err
 	}
-	c := &Controller{stats: stats, rescale: rescale, policy: policy{target: target}, done: make(chan struct{})}
+	c := &Controller{computation: computation, policy: policy{target: target}, done: make(chan struct{})}
 	c.status = fmt.Sprintf("waiting for %d epochs to measure", epochsToCheck)
 	ctx, c.cancel = context.WithCancel(ctx)
 	go func() {
@@ -58,7 +66,7 @@ func (c *Controller) run(ctx context.Context, base timely.Stats) {
 		case <-time.After(pause):
 		}
 		pause = target.Every
-		s := c.stats()
+		s := c.computation.Stats()
 		interval := s.Since(base)
 		switch {
 		case s.Ended:
@@ -77,8 +85,8 @@ func (c *Controller) run(ctx context.Context, base timely.Stats) {
 		if c.setStatus(status); d == nil {
 			continue
 		}
-		if d.Err = c.rescale(ctx, *d); d.Err == nil {
-			c.policy.shares, awaited = d.Shares, s.Started
+		if d.Err = c.computation.Rescale(ctx, timely.Shape{Workers: d.To, Stages: d.Shares}); d.Err == nil {
+			awaited = s.Started
 		} else {
 			pause = max(pause, target.ShrinkAfter)
 		}

@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/timely"
 )
 
 // Never is the latency of a computation that cannot keep up with its input.
@@ -49,11 +52,10 @@ func duration(seconds float64) time.Duration {
 	return Never
 }
 
-// Predict returns what the model expects with so many workers in each process, each
-// on a core of its own. Shares may limit stages, by ID, to fewer of all the workers.
-// The same model and arguments give the same prediction.
-func (m *Model) Predict(workers int, shares map[string]int) Prediction {
-	n := m.place(max(workers, 1), shares)
+// Predict returns what the model expects of a shape, if each worker has a core of its
+// own. The same model and shape give the same prediction.
+func (m *Model) Predict(shape timely.Shape) Prediction {
+	n := m.place(min(max(shape.Workers, 1), exchange.Groups), shape.Stages)
 	loads := make([]float64, n.peers)
 	for i, rates := range n.traffic() {
 		for w, rate := range rates {

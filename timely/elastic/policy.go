@@ -97,9 +97,8 @@ func (d Decision) String() string {
 // policy turns intervals of statistics into decisions. It has no clock of its own.
 type policy struct {
 	target Target
-	shares map[string]int // in force
-	ratios []float64      // of measured to predicted latency
-	last   float64        // the latency at the previous check
+	ratios []float64 // of measured to predicted latency
+	last   float64   // the latency at the previous check
 	misses int
 	// Since spareSince, enough workers would have done at every check.
 	spareSince time.Time
@@ -121,12 +120,16 @@ func (p *policy) check(s timely.Stats) (status string, d *Decision) {
 		// The epochs that did complete say little about those that pile up.
 		measured = max(measured, s.Epochs.Waiting.Seconds())
 	}
-	now := model.Predict(current, p.shares)
+	shape := timely.Shape{Workers: current, Stages: map[string]int{}}
+	for _, stage := range s.Stages {
+		shape.Stages[stage.ID] = len(stage.Vertices)
+	}
+	now := model.Predict(shape)
 	z := &sizer{model: model, target: t, bias: p.learn(measured, now), known: map[int]Prediction{}}
 	status = fmt.Sprintf("latency is %v against a target of %v, at %.0f records/s and %.0f%% load",
 		short(measured), t.Latency, model.Rate(), 100*now.Utilisation)
 	aim := headroom * t.Latency.Seconds()
-	to, why := p.choose(z, s.Taken, current, measured > t.Latency.Seconds(), aim)
+	to, why := p.choose(z, s.Taken, current, now, measured > t.Latency.Seconds(), aim)
 	if to == 0 {
 		return status + why, nil
 	}
@@ -140,7 +143,7 @@ func (p *policy) check(s timely.Stats) (status string, d *Decision) {
 }
 
 // choose returns the new number of workers, or 0 to stay, and the end of a sentence.
-func (p *policy) choose(z *sizer, now time.Time, current int, missed bool, aim float64) (to int, why string) {
+func (p *policy) choose(z *sizer, now time.Time, current int, asIs Prediction, missed bool, aim float64) (to int, why string) {
 	t := p.target
 	if bounded := min(max(current, t.MinWorkers), t.MaxWorkers); bounded != current {
 		return bounded, fmt.Sprintf("; %d is the nearest within bounds", bounded)
@@ -155,7 +158,7 @@ func (p *policy) choose(z *sizer, now time.Time, current int, missed bool, aim f
 			return to, fmt.Sprintf("; %d is the fewest that will do", to)
 		case to > current:
 			return to, fmt.Sprintf("; no number up to %d will do, but %d comes close to the best", t.MaxWorkers, to)
-		case len(p.shares) > 0 && !z.fits(z.model.Predict(current, p.shares), t.Latency.Seconds()):
+		case reached && !z.fits(asIs, t.Latency.Seconds()):
 			return to, "; the stages' shares no longer suit"
 		case reached:
 			return 0, "; these workers should be enough once they catch up"

@@ -3,6 +3,8 @@ package elastic
 import (
 	"math"
 	"sort"
+
+	"github.com/gyre/gyre/timely"
 )
 
 const (
@@ -24,7 +26,7 @@ type sizer struct {
 
 func (z *sizer) predict(workers int) Prediction {
 	if _, ok := z.known[workers]; !ok {
-		z.known[workers] = z.model.Predict(workers, nil)
+		z.known[workers] = z.model.Predict(timely.Shape{Workers: workers})
 	}
 	return z.known[workers]
 }
@@ -87,7 +89,7 @@ func (z *sizer) shares(workers int, aim float64) (map[string]int, Prediction) {
 		}
 	}
 	if len(shares) > 0 {
-		if p := m.Predict(workers, shares); z.fits(p, aim) {
+		if p := m.Predict(timely.Shape{Workers: workers, Stages: shares}); z.fits(p, aim) {
 			return shares, p
 		}
 	}
