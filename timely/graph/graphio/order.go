@@ -10,6 +10,13 @@ import (
 // Order returns the positions of ids in ascending order of id, and equal ids in
 // order of position. It sorts by radix, and takes fewer than 2^32 ids.
 func Order[N ID](ids []N) []uint32 {
+	order := make([]uint32, len(ids))
+	if slices.IsSorted(ids) {
+		for i := range order {
+			order[i] = uint32(i)
+		}
+		return order
+	}
 	keys := make([]sortKey, len(ids))
 	switch ids := any(ids).(type) {
 	case []uint32:
@@ -22,7 +29,6 @@ func Order[N ID](ids []N) []uint32 {
 		}
 		orderNames(keys, make([]sortKey, len(keys)), ids, 0)
 	}
-	order := make([]uint32, len(keys))
 	for i, k := range keys {
 		order[i] = k.at
 	}

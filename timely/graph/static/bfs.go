@@ -52,7 +52,7 @@ func search(g *shard, source, reversed uint32) []uint32 {
 					if far := arc >> 1; !told.has(far) && arc&1 == reversed {
 						told.add(far)
 						w := g.owner(far)
-						boxes[w] = append(boxes[w], far)
+						boxes[w] = append(doubled(boxes[w], 1), far)
 					}
 				}
 			}
@@ -63,7 +63,7 @@ func search(g *shard, source, reversed uint32) []uint32 {
 			for w, box := range boxes {
 				for _, rank := range box {
 					if v := rank - first; hops[v] == none {
-						hops[v], frontier = level, append(frontier, v)
+						hops[v], frontier = level, append(doubled(frontier, 1), v)
 					}
 				}
 				boxes[w] = box[:0]

@@ -1,137 +1,133 @@
 package static
 
 import (
-	"math/bits"
+	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
-const (
-	// runLength is how many ids are looked up together, so that cache misses overlap.
-	runLength = 512
-	// An integer id is small if under this many times the number of ids.
-	smallRatio = 16
-)
+// runLength is how many ids are looked up together, so that cache misses overlap.
+const runLength = 512
 
 // A dictionary gives the ids that one worker meets the slots 0, 1, 2 and so on.
 type dictionary[N graphio.ID] struct {
-	ids    []N      // by slot
-	direct []uint32 // 1 + the slot of a small integer, or 0
-	table  exchange.Table[N, uint32]
-	key    *exchange.Key[N]
+	ids []N // by slot
+	key *exchange.Key[N]
+
+	integers exchange.Table[N, uint32]
+	hashed   exchange.Table[uint64, uint32] // the slot of the first name with each hash
+	collided map[N]uint32                   // and of the others
+	text     strings.Builder                // holds the newest names
 
 	// Scratch for one run.
 	run    [runLength]N
 	slots  [runLength]uint32
-	missed [runLength]uint16 // the positions that direct did not settle
 	hashes [runLength]uint64
 }
 
-// slotsOf returns the slots of at most runLength ids, valid until the next call.
-func (d *dictionary[N]) slotsOf(ids []N) []uint32 {
+// add gives slots to ids, and passes each run of them to use.
+func (d *dictionary[N]) add(ids []N, use func(slots []uint32)) error {
 	if d.key == nil {
 		d.key, _ = exchange.NewKey[N]() // every id type is a key
 	}
-	switch d := any(d).(type) {
-	case *dictionary[uint32]:
-		findIntegers(d, any(ids).([]uint32))
-	case *dictionary[uint64]:
-		findIntegers(d, any(ids).([]uint64))
-	case *dictionary[graphio.Name]:
-		findNames(d, any(ids).([]graphio.Name))
-	}
-	return d.slots[:len(ids)]
-}
-
-// add gives slots to any number of ids, and passes each run of them to use.
-func (d *dictionary[N]) add(ids []N, use func(slots []uint32)) error {
-	for ; len(ids) > 0; ids = ids[min(len(ids), runLength):] {
-		if use(d.slotsOf(ids[:min(len(ids), runLength)])); len(d.ids) > MaxVertices {
+	for run := range slices.Chunk(ids, runLength) {
+		exchange.HashLeading(d.key, run, d.hashes[:len(run)])
+		if names, ok := any(d).(*dictionary[graphio.Name]); ok {
+			findNames(names, any(run).([]graphio.Name))
+		} else {
+			d.findIntegers(run)
+		}
+		if len(d.ids) > MaxVertices {
 			return errTooManyVertices
 		}
+		use(d.slots[:len(run)])
 	}
 	return nil
 }
 
 // addEdges is add for the two ends of each edge.
 func (d *dictionary[N]) addEdges(edges []graphio.Edge[N], use func(ends []uint32)) error {
-	for len(edges) > 0 {
-		n := min(len(edges), runLength/2)
-		for i, e := range edges[:n] {
+	for run := range slices.Chunk(edges, runLength/2) {
+		for i, e := range run {
 			d.run[2*i], d.run[2*i+1] = e.From, e.To
 		}
-		if err := d.add(d.run[:2*n], use); err != nil {
+		if err := d.add(d.run[:2*len(run)], use); err != nil {
 			return err
 		}
-		edges = edges[n:]
 	}
 	return nil
 }
 
-// newSlot doubles where append would grow by a quarter and copy five times as much.
 func (d *dictionary[N]) newSlot(id N) uint32 {
-	if len(d.ids) == cap(d.ids) {
-		d.ids = append(make([]N, 0, 2*len(d.ids)+8), d.ids...)
-	}
-	d.ids = append(d.ids, id)
+	d.ids = append(doubled(d.ids, 1), id)
 	return uint32(len(d.ids) - 1)
 }
 
-// An id that was put in the table before direct grew to cover it is found there
-// once more, and then entered in direct.
-func findIntegers[N uint32 | uint64](d *dictionary[N], ids []N) {
-	direct, misses := d.direct, 0
-	for i, id := range ids {
-		var entry uint32
-		if uint64(id) < uint64(len(direct)) {
-			entry = direct[id]
-		}
-		d.slots[i%runLength], d.missed[misses%runLength] = entry-1, uint16(i)
-		misses += int((uint64(entry) - 1) >> 63)
+// doubled makes room for n more. Append would grow a long slice by only a quarter,
+// and so copy it five times over.
+func doubled[T any](items []T, n int) []T {
+	if len(items)+n <= cap(items) {
+		return items
 	}
-	for j, i := range d.missed[:misses] {
-		d.hashes[j] = d.key.Hash(ids[i])
-	}
-	d.table.Prefetch(d.hashes[:misses])
-	for j, i := range d.missed[:misses] {
-		id := ids[i]
-		if uint64(id) >= uint64(len(d.direct)) {
-			if uint64(id) >= smallRatio*uint64(len(d.ids)+runLength) {
-				slot, added := d.table.Put(d.hashes[j], id)
-				if added {
-					*slot = d.newSlot(id)
-				}
-				d.slots[i] = *slot
-				continue
-			}
-			grown := make([]uint32, 1<<bits.Len64(uint64(id)))
-			copy(grown, d.direct)
-			d.direct = grown
-		}
-		if d.direct[id] == 0 {
-			if slot := d.table.Find(d.hashes[j], id); slot != nil {
-				d.direct[id] = *slot + 1
-			} else {
-				d.direct[id] = d.newSlot(id) + 1
-			}
-		}
-		d.slots[i] = d.direct[id] - 1
-	}
+	return append(make([]T, 0, 2*len(items)+n), items...)
 }
 
-func findNames(d *dictionary[graphio.Name], names []graphio.Name) {
-	hashes := d.hashes[:len(names)]
-	exchange.HashLeading(d.key, names, hashes)
-	d.table.Prefetch(hashes)
-	for i, name := range names {
-		slot := d.table.Find(hashes[i], name)
-		if slot == nil {
-			name = graphio.Name(strings.Clone(string(name))) // or it keeps its neighbours in the file alive
-			slot, _ = d.table.Put(hashes[i], name)
-			*slot = d.newSlot(name)
+func (d *dictionary[N]) findIntegers(ids []N) {
+	d.integers.Prefetch(d.hashes[:len(ids)])
+	for i, id := range ids {
+		slot, added := d.integers.Put(d.hashes[i], id)
+		if added {
+			*slot = d.newSlot(id)
 		}
 		d.slots[i] = *slot
 	}
+}
+
+// findNames goes by hash and compares the names afterwards, so that no lookup waits
+// for the text of another.
+func findNames(d *dictionary[graphio.Name], names []graphio.Name) {
+	d.hashed.Prefetch(d.hashes[:len(names)])
+	for i, hash := range d.hashes[:len(names)] {
+		slot, added := d.hashed.Put(hash, hash)
+		if added {
+			*slot = d.newSlot(d.keep(names[i]))
+		}
+		d.slots[i] = *slot
+	}
+	var known [runLength]graphio.Name
+	for i, slot := range d.slots[:len(names)] {
+		known[i] = d.ids[slot]
+	}
+	var loaded byte
+	for _, name := range known[:len(names)] {
+		if name != "" {
+			loaded |= name[0] | name[len(name)-1]
+		}
+	}
+	runtime.KeepAlive(loaded)
+	for i, name := range names {
+		if name == known[i] {
+			continue
+		}
+		if d.collided == nil {
+			d.collided = map[graphio.Name]uint32{}
+		}
+		if _, ok := d.collided[name]; !ok {
+			d.collided[name] = d.newSlot(name)
+		}
+		d.slots[i] = d.collided[name]
+	}
+}
+
+// keep copies a name, which would otherwise keep its neighbours in the file alive.
+func (d *dictionary[N]) keep(name graphio.Name) graphio.Name {
+	if size := d.text.Cap(); size-d.text.Len() < len(name) {
+		d.text.Reset()
+		d.text.Grow(max(min(2*size, 64<<10), len(name)))
+	}
+	d.text.WriteString(string(name))
+	return graphio.Name(d.text.String()[d.text.Len()-len(name):])
 }

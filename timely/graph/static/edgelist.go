@@ -10,11 +10,14 @@ import (
 
 const chunkWords = parcelBytes / 8
 
-// An edgeList is the edges that one worker was given. Each is a word with the slots
-// of its two ends, followed in a weighted graph by a word with its weight.
+// An edgeList is the edges that one worker was given. Each is a word with its two
+// ends, followed in a weighted graph by a word with its weight. An end is a slot of
+// the dictionary, except that 32-bit ids stand for themselves for now.
 type edgeList[N graphio.ID] struct {
 	dictionary[N]
-	chunks [][]uint64
+	chunks   [][]uint64
+	declared []uint32
+	largest  uint32 // of the ends and declared vertices
 }
 
 // extend adds n words to the last chunk.
@@ -25,19 +28,38 @@ func (l *edgeList[N]) extend(n int) []uint64 {
 		l.chunks = append(l.chunks, make([]uint64, 0, chunkWords))
 	}
 	chunk := &l.chunks[len(l.chunks)-1]
-	*chunk = slices.Grow(*chunk, n)[:len(*chunk)+n]
+	*chunk = doubled(*chunk, n)[:len(*chunk)+n]
 	return (*chunk)[len(*chunk)-n:]
 }
 
-func (l *edgeList[N]) addVertices(ids []N) error { return l.add(ids, func([]uint32) {}) }
+// ends passes on the ends that stand for some ids.
+func (l *edgeList[N]) ends(ids []N, use func(ends []uint32)) error {
+	ends, plain := any(ids).([]uint32)
+	if !plain {
+		return l.add(ids, use)
+	}
+	l.largest = max(l.largest, slices.Max(ends))
+	use(ends)
+	return nil
+}
+
+func (l *edgeList[N]) addVertices(ids []N) error {
+	return l.ends(ids, func(ends []uint32) { l.declared = append(doubled(l.declared, len(ends)), ends...) })
+}
 
 func (l *edgeList[N]) addEdges(edges []graphio.Edge[N]) error {
-	return l.dictionary.addEdges(edges, func(ends []uint32) {
-		words := l.extend(len(ends) / 2)
-		for i := range words {
-			words[i] = pack(ends[2*i], ends[2*i+1])
+	plain, ok := any(edges).([]graphio.Edge[uint32])
+	if !ok {
+		return l.dictionary.addEdges(edges, func(ends []uint32) { packEnds(l.extend(len(ends)/2), ends, 1) })
+	}
+	for run := range slices.Chunk(plain, runLength) {
+		words, largest := l.extend(len(run)), l.largest
+		for i, e := range run {
+			words[i], largest = pack(e.From, e.To), max(largest, max(e.From, e.To))
 		}
-	})
+		l.largest = largest
+	}
+	return nil
 }
 
 func (l *edgeList[N]) addWeighted(edges []graphio.WeightedEdge[N]) error {
@@ -49,12 +71,7 @@ func (l *edgeList[N]) addWeighted(edges []graphio.WeightedEdge[N]) error {
 			}
 			l.run[2*i], l.run[2*i+1], words[2*i+1] = e.From, e.To, math.Float64bits(e.Weight)
 		}
-		err := l.add(l.run[:len(words)], func(ends []uint32) {
-			for i := 0; i < len(ends); i += 2 {
-				words[i] = pack(ends[i], ends[i+1])
-			}
-		})
-		if err != nil {
+		if err := l.ends(l.run[:len(words)], func(ends []uint32) { packEnds(words, ends, 2) }); err != nil {
 			return err
 		}
 	}
@@ -63,32 +80,46 @@ func (l *edgeList[N]) addWeighted(edges []graphio.WeightedEdge[N]) error {
 
 func pack(high, low uint32) uint64 { return uint64(high)<<32 | uint64(low) }
 
+// packEnds puts each two ends into every stride'th word.
+func packEnds(words []uint64, ends []uint32, stride int) {
+	for i := range len(ends) / 2 {
+		words[i*stride] = pack(ends[2*i], ends[2*i+1])
+	}
+}
+
 // shard empties the list. It returns this worker's share of the graph, and the ids
 // of the vertices in it, which ascend.
-func (l *edgeList[N]) shard(t *team, want layout) (*shard, []N) {
-	g := &shard{team: t}
-	ranks, ids := rank(g, l.ids, l.splitters(t, want))
+func (l *edgeList[N]) shard(t *team, want layout) (g *shard, ids []N) {
+	g = &shard{team: t}
+	var toRanks func(chunk []uint64)
+	if plain, ok := any(l).(*edgeList[uint32]); !ok {
+		ids, toRanks = rankBySorting(g, l, want)
+	} else {
+		own, convert := rankIntegers(g, plain, want)
+		ids, toRanks = any(own).([]N), convert
+	}
 	chunks := l.chunks
 	*l = edgeList[N]{}
-	g.build(g.shuffle(chunks, ranks, want), want)
+	g.build(g.shuffle(chunks, toRanks, want), want)
 	return g, ids
 }
 
 // splitters returns the least id of each worker but the first. They come from a
 // sample of arcs, so that workers hold about as many each however skewed the graph.
-func (l *edgeList[N]) splitters(t *team, want layout) []N {
+func (l *edgeList[N]) splitters(t *team, want layout, idOf func(end uint32) N) []N {
 	var sample []N
-	size := max(32, 1024/t.size)
-	for i := range min(size, len(l.ids)) {
-		slot := uint32(i * len(l.ids) / min(size, len(l.ids)))
-		if len(l.chunks) > 0 && i%8 != 0 {
+	size := max(32, 2048/t.size)
+	for i := range size {
+		if len(l.declared) > 0 && (i%8 == 0 || len(l.chunks) == 0) {
+			sample = append(sample, idOf(l.declared[i*len(l.declared)/size]))
+		} else if len(l.chunks) > 0 {
 			chunk := l.chunks[i*len(l.chunks)/size]
 			edge := chunk[i*7919%len(chunk)&^(want.stride()-1)]
-			if slot = uint32(edge >> 32); want.arcs == inward || want.twoWay() && i%2 == 0 {
-				slot = uint32(edge)
+			if want.twoWay() && i%2 == 0 || !want.twoWay() && want.arcs == outward {
+				edge >>= 32
 			}
+			sample = append(sample, idOf(uint32(edge)))
 		}
-		sample = append(sample, l.ids[slot])
 	}
 	all := gather(t, sample)
 	slices.Sort(all)
@@ -100,64 +131,4 @@ func (l *edgeList[N]) splitters(t *team, want layout) []N {
 	}
 	swap(t, boxes, 0)
 	return boxes[0]
-}
-
-// rank numbers all the workers' ids in ascending order, and sets g's ranges. It
-// returns the rank of each id given, and the ids of this worker's range.
-func rank[N graphio.ID](g *shard, ids, splitters []N) (ranks []uint32, own []N) {
-	ranks, asked := make([]uint32, len(ids)), make([][]N, g.size)
-	for w := range asked {
-		asked[w] = make([]N, 0, len(ids)/g.size*9/8)
-	}
-	for slot, id := range ids {
-		w := countUpTo(splitters, id)
-		asked[w], ranks[slot] = append(asked[w], id), uint32(w)
-	}
-	swap(g.team, asked, 0)
-
-	mine, replies := new(dictionary[N]), make([][]uint32, g.size)
-	for w, ids := range asked {
-		replies[w] = make([]uint32, 0, len(ids))
-		if err := mine.add(ids, func(slots []uint32) { replies[w] = append(replies[w], slots...) }); err != nil {
-			panic(failure{err})
-		}
-	}
-	own = make([]N, len(mine.ids))
-	places := make([]uint32, len(own))
-	for place, slot := range graphio.Order(mine.ids) {
-		own[place], places[slot] = mine.ids[slot], uint32(place)
-	}
-	for _, reply := range replies {
-		for i, slot := range reply {
-			reply[i] = places[slot]
-		}
-	}
-	if swap(g.team, replies, uint64(len(own))) > MaxVertices {
-		panic(failure{errTooManyVertices})
-	}
-
-	g.starts = make([]uint32, g.size+1)
-	for w, n := range g.tallies {
-		g.starts[w+1] = g.starts[w] + uint32(n)
-	}
-	next := make([]int, g.size)
-	for slot, w := range ranks {
-		ranks[slot] = g.starts[w] + replies[w][next[w]]
-		next[w]++
-	}
-	return ranks, own
-}
-
-// countUpTo returns how many of the sorted bounds are at most x. It does not
-// branch on x, which could not be predicted.
-func countUpTo[T item](bounds []T, x T) int {
-	at := 0
-	for n := len(bounds); n > 0; n /= 2 {
-		var reached int
-		if bounds[at+(n-1)/2] <= x {
-			reached = 1
-		}
-		at += -reached & ((n + 1) / 2)
-	}
-	return at
 }

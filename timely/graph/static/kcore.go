@@ -47,7 +47,7 @@ func peel(g *shard, last int) ([]uint32, bool) {
 			for _, v := range removed {
 				for _, arc := range g.arcsOf(v) {
 					w := g.owner(arc >> 1)
-					boxes[w] = append(boxes[w], arc>>1)
+					boxes[w] = append(doubled(boxes[w], 1), arc>>1)
 				}
 			}
 			if swap(g.team, boxes, uint64(len(removed))) == 0 {

@@ -1,9 +1,6 @@
 package static
 
-import (
-	"math/bits"
-	"slices"
-)
+import "slices"
 
 // A mirror holds copies of the values of those vertices that a worker's arcs lead to.
 type mirror[T item] struct {
@@ -21,32 +18,20 @@ func newMirror[T item](g *shard, arcs []uint32) *mirror[T] {
 	for _, arc := range arcs {
 		far.add(arc >> 1)
 	}
-	before, count := make([]uint32, len(far)), 0
-	for i, word := range far {
-		before[i] = uint32(count)
-		count += bits.OnesCount64(word)
-	}
-	index := func(rank uint32) uint32 {
-		return before[rank/64] + uint32(bits.OnesCount64(far[rank/64]&(1<<(rank%64)-1)))
-	}
+	index := far.census()
 	for i, arc := range arcs {
-		arcs[i] = index(arc>>1)<<1 | arc&1
+		arcs[i] = index.below(arc>>1)<<1 | arc&1
 	}
-	ranks := make([]uint32, 0, count)
-	for i, word := range far {
-		for ; word != 0; word &= word - 1 {
-			ranks = append(ranks, uint32(64*i+bits.TrailingZeros64(word)))
-		}
-	}
+	ranks := far.members(0, int(index.total))
 	for w := range g.size {
-		m.cuts[w+1] = int(index(g.starts[w+1]))
+		m.cuts[w+1] = int(index.below(g.starts[w+1]))
 		m.wanted[w] = ranks[m.cuts[w]:m.cuts[w+1]]
 		for i := range m.wanted[w] {
 			m.wanted[w][i] -= g.starts[w]
 		}
 	}
 	swap(g.team, m.wanted, 0)
-	m.values = make([]T, count)
+	m.values = make([]T, len(ranks))
 	return m
 }
 

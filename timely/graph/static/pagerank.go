@@ -52,13 +52,30 @@ func pageRank(g *shard, iterations int, damping float64) []float64 {
 	return ranks
 }
 
-// addShares sets each vertex's sum of the shares that its arcs lead to.
+// addShares sets each vertex's sum of the shares that its arcs lead to. Shares are
+// fetched ahead in runs, where no mispredicted end of a list stops the loads.
 func addShares(sums []float64, g *shard, shares []uint64) {
-	for v := range sums {
-		var sum float64
-		for _, arc := range g.arcsOf(uint32(v)) {
-			sum += math.Float64frombits(shares[arc>>1])
+	var run [2048]float64
+	var v, start uint32
+	var sum float64
+	for int(start) < len(g.arcs) {
+		arcs := g.arcs[start:min(int(start)+len(run), len(g.arcs))]
+		for i, arc := range arcs {
+			run[i] = math.Float64frombits(shares[arc>>1])
 		}
-		sums[v] = sum
+		for at, end := uint32(0), start+uint32(len(arcs)); ; v, sum = v+1, 0 {
+			next := min(g.offsets[v+1], end) - start
+			for _, share := range run[at:next] {
+				sum += share
+			}
+			if sums[v], at = sum, next; start+next == end {
+				start = end
+				break
+			}
+		}
 	}
+	if len(g.arcs) > 0 {
+		v++
+	}
+	clear(sums[v:])
 }

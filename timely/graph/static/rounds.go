@@ -35,6 +35,12 @@ type run[N graphio.ID, S, V any] struct {
 // failure is the panic that unwinds a run.
 type failure struct{ err error }
 
+func must(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
 func (r *run[N, S, V]) start(v *scope.Vertex, body func(*S, *team) answer[N, V]) {
 	r.resume, r.stop = iter.Pull(func(yield func(struct{}) bool) {
 		defer func() {

@@ -53,7 +53,7 @@ func (g *shard) arcsOf(v uint32) []uint32 { return g.arcs[g.offsets[v]:g.offsets
 
 // shuffle sends each arc to the worker of its near end, reusing the chunks that it
 // has read. It returns this worker's, as words with the near end above the arc.
-func (g *shard) shuffle(chunks [][]uint64, ranks []uint32, want layout) (received [][]uint64) {
+func (g *shard) shuffle(chunks [][]uint64, toRanks func(chunk []uint64), want layout) (received [][]uint64) {
 	var spare [][]uint64
 	boxes, stride := make([][]uint64, g.size), want.stride()
 	put := func(near, arc uint32, edge []uint64) {
@@ -78,9 +78,7 @@ func (g *shard) shuffle(chunks [][]uint64, ranks []uint32, want layout) (receive
 	}
 	for _, chunk := range chunks {
 		g.check()
-		for i := 0; i < len(chunk); i += stride {
-			chunk[i] = pack(ranks[chunk[i]>>32], ranks[uint32(chunk[i])])
-		}
+		toRanks(chunk)
 		for i := 0; i < len(chunk); i += stride {
 			from, to := uint32(chunk[i]>>32), uint32(chunk[i])
 			if from == to && !want.loops {
@@ -174,10 +172,3 @@ func (g *shard) rewrite(edit func(v uint32, arcs []uint32) []uint32) {
 	}
 	g.arcs = g.arcs[:kept]
 }
-
-// A bitmap is a set of ranks.
-type bitmap []uint64
-
-func newBitmap(ranks uint32) bitmap   { return make(bitmap, ranks/64+1) }
-func (b bitmap) has(rank uint32) bool { return b[rank/64]&(1<<(rank%64)) != 0 }
-func (b bitmap) add(rank uint32)      { b[rank/64] |= 1 << (rank % 64) }

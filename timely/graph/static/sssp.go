@@ -95,7 +95,7 @@ type candidate struct {
 type queue []candidate
 
 func (q *queue) push(c candidate) {
-	*q = append(*q, c)
+	*q = append(doubled(*q, 1), c)
 	q.raise(len(*q)-1, c)
 }
 

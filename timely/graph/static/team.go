@@ -97,11 +97,7 @@ func (t *team) sync(tally uint64) (sum uint64) {
 }
 
 // check ends the program if the computation has stopped.
-func (t *team) check() {
-	if err := t.ctx.Err(); err != nil {
-		panic(failure{err})
-	}
-}
+func (t *team) check() { must(t.ctx.Err()) }
 
 // swap is a round that sends boxes[w] to each worker w, and replaces it with what w
 // sent here. Refilling those boxes for the next round saves allocating.

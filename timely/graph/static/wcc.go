@@ -7,80 +7,44 @@ import (
 
 // WCC gives each vertex the least id in its weakly connected component.
 //
-// It stores no edges. Each worker contracts those that it is given to a forest as
-// they arrive, and the forests merge in pairs, so the number of rounds is logarithmic
-// in the workers whatever the graph's diameter. Worker 0 ends with every vertex.
+// Each worker contracts the edges that it is given to a forest as they arrive, and
+// the forests merge in pairs. So memory follows the vertices, and the rounds are
+// logarithmic in the workers whatever the diameter. Worker 0 ends with every vertex.
 func WCC[N graphio.ID](g Graph[N]) timely.Stream[timely.Pair[N, N]] {
+	if g, ok := any(g).(Graph[uint32]); ok {
+		return any(iterate("wcc", g.Edges, g.Vertices, program[uint32, graphio.Edge[uint32], thicket, uint32]{
+			(*thicket).addEdges, (*thicket).addVertices, (*thicket).components,
+		})).(timely.Stream[timely.Pair[N, N]])
+	}
 	return iterate("wcc", g.Edges, g.Vertices, program[N, graphio.Edge[N], forest[N], N]{
-		addEdges:    (*forest[N]).addEdges,
-		addVertices: func(f *forest[N], ids []N) error { return f.add(ids, func([]uint32) {}) },
-		run:         (*forest[N]).merge,
+		(*forest[N]).addEdges, (*forest[N]).addVertices, (*forest[N]).components,
 	})
 }
 
-// A forest is a union-find structure over slots.
-type forest[N graphio.ID] struct {
-	dictionary[N]
-	parents parents
-}
-
-// parents never lead to a later slot.
-type parents []uint32
-
-func (p *parents) grow(slots int) {
-	if slots > cap(*p) {
-		*p = append(make(parents, 0, 2*slots), *p...)
-	}
-	for len(*p) < slots {
-		*p = append(*p, uint32(len(*p)))
-	}
-}
-
-// unite joins the trees of each two ends, by Rem's algorithm with splicing.
-func (p parents) unite(ends []uint32) {
-	// Loads that nothing waits for overlap, and most ends then have one parent.
-	for i, slot := range ends {
-		ends[i] = p[slot]
-	}
-	for i := 1; i < len(ends); i += 2 {
-		for a, b := ends[i-1], ends[i]; p[a] != p[b]; {
-			if p[a] < p[b] {
-				a, b = b, a
-			}
-			a, p[a] = p[a], p[b]
-		}
-	}
-}
-
-// flatten points every slot at its root.
-func (p parents) flatten() {
-	for slot, parent := range p {
-		p[slot] = p[parent]
-	}
-}
-
-func (f *forest[N]) addEdges(edges []graphio.Edge[N]) error {
-	return f.dictionary.addEdges(edges, func(ends []uint32) {
-		f.parents.grow(len(f.ids))
-		f.parents.unite(ends)
-	})
-}
-
-func (f *forest[N]) merge(t *team) answer[N, N] {
-	f.parents.grow(len(f.ids))
+// mergeInPairs has each worker but the first give its two lists to an earlier one,
+// after absorbing those that it is given.
+func mergeInPairs[T item](t *team, give func() ([]T, parents), absorb func([]T, []uint32)) {
 	for step := 1; step < t.size; step *= 2 {
-		ids, roots := make([][]N, t.size), make([][]uint32, t.size)
+		ids, links := make([][]T, t.size), make([][]uint32, t.size)
 		if t.me%(2*step) == step {
-			f.parents.flatten()
-			ids[t.me-step], roots[t.me-step] = f.ids, f.parents
-			*f = forest[N]{}
+			var p parents
+			ids[t.me-step], p = give()
+			p.flatten()
+			links[t.me-step] = p
 		}
 		swap(t, ids, 0)
-		swap(t, roots, 0)
-		if from := t.me + step; from < t.size {
-			f.absorb(ids[from], roots[from])
+		swap(t, links, 0)
+		if from := t.me + step; t.me%(2*step) == 0 && from < t.size {
+			absorb(ids[from], links[from])
 		}
 	}
+}
+
+func (f *forest[N]) components(t *team) answer[N, N] {
+	mergeInPairs(t, func() ([]N, parents) {
+		defer func() { *f = forest[N]{} }()
+		return f.ids, f.parents
+	}, f.absorb)
 	f.parents.flatten()
 	least := make([]uint32, len(f.ids)) // at each root, the slot of its least id
 	for slot, root := range f.parents {
@@ -91,20 +55,38 @@ func (f *forest[N]) merge(t *team) answer[N, N] {
 	return everyVertex(f.ids, func(slot int) N { return f.ids[least[f.parents[slot]]] })
 }
 
-// absorb adds another worker's flat forest.
-func (f *forest[N]) absorb(ids []N, roots []uint32) {
-	here := make([]uint32, 0, len(ids))
-	var ends []uint32
-	err := f.add(ids, func(slots []uint32) {
-		ends = ends[:0]
-		for _, slot := range slots {
-			here = append(here, slot)
-			ends = append(ends, slot, here[roots[len(here)-1]])
+func (th *thicket) components(t *team) answer[uint32, uint32] {
+	var sparse uint64
+	if ends := t.sync(th.ends); len(th.rest.ids) > 0 || uint64(th.largest) >= min(idsPerEnd*ends, MaxVertices) {
+		sparse = 1
+	}
+	if t.sync(sparse) > 0 {
+		must(th.spill())
+		must(th.rest.addVertices(th.loners))
+		eachLink(th.direct, func(ends []uint32) { must(th.rest.add(ends, th.rest.unite)) })
+		return th.rest.components(t)
+	}
+
+	th.plant()
+	mergeInPairs(t, func() ([]uint32, parents) {
+		defer func() { *th = thicket{} }()
+		return th.loners, th.direct
+	}, th.absorb)
+	th.direct.flatten()
+	roots := newBitmap(uint32(len(th.direct)))
+	for _, v := range th.loners {
+		roots.add(v)
+	}
+	for v, root := range th.direct {
+		if root != uint32(v) && !roots.has(root) {
+			roots.add(root)
 		}
-		f.parents.grow(len(f.ids))
-		f.parents.unite(ends)
-	})
-	if err != nil {
-		panic(failure{err})
+	}
+	return func(out *timely.Output[timely.Pair[uint32, uint32]]) {
+		for v, root := range th.direct {
+			if roots.has(root) {
+				out.Send(timely.Pair[uint32, uint32]{Key: uint32(v), Value: root})
+			}
+		}
 	}
 }
