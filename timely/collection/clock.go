@@ -1,0 +1,32 @@
+package collection
+
+import "github.com/gyre/gyre/timely"
+
+// tick numbers a time's loop counters. Epochs pass one at a time, so a history
+// needs no more of a time than that. Tick 0 is the time outside every loop.
+type tick = uint32
+
+// clock gives out the ticks of one table.
+type clock struct {
+	times []timely.Time // by tick, with epoch 0
+	ticks map[timely.Time]tick
+}
+
+func newClock() clock {
+	return clock{times: []timely.Time{{}}, ticks: map[timely.Time]tick{}}
+}
+
+func (c *clock) tick(t timely.Time) tick {
+	if t.Epoch = 0; t == (timely.Time{}) {
+		return 0
+	}
+	id, known := c.ticks[t]
+	if !known {
+		id = tick(len(c.times))
+		c.times, c.ticks[t] = append(c.times, t), id
+	}
+	return id
+}
+
+// reached reports whether a change at a tick counts towards the collection at t.
+func (c *clock) reached(id tick, t timely.Time) bool { return c.times[id].ProductLessEqual(t) }

@@ -1,0 +1,93 @@
+package collection
+
+import (
+	"fmt"
+
+	"github.com/gyre/gyre/loop"
+	"github.com/gyre/gyre/timely"
+)
+
+// DefaultLimit is the number of rounds after which [Iterate] gives up with an error.
+// Its body can set another with [loop.Context.Limit].
+const DefaultLimit = 1 << 24
+
+// Enter makes the collection available in every iteration of a loop. Joins inside use
+// its index outside.
+func (c Collection[K, V]) Enter(l *loop.Context) Collection[K, V] {
+	return Collection[K, V]{&node[K, V]{
+		scope: l.Scope(), traits: c.traits, outer: c.node, loop: l,
+		build: func() timely.Stream[Change[K, V]] { return loop.Enter(l, c.stream()) },
+	}}
+}
+
+// EnterAt adds each record to a loop only from an iteration of its own. Letting the
+// likely winners in first, such as small labels, can save most of a loop's work.
+func (c Collection[K, V]) EnterAt(l *loop.Context, iteration func(K, V) int) Collection[K, V] {
+	return of(loop.EnterAt(l, c.stream(), func(change Change[K, V]) int { return iteration(change.Key, change.Value) }), c.traits)
+}
+
+// Leave gives, outside a loop, what the collection settles on inside.
+func (c Collection[K, V]) Leave(l *loop.Context) Collection[K, V] {
+	return of(loop.Leave(l, c.stream()), c.traits)
+}
+
+// A Variable is a collection that is defined in terms of itself. It is empty in
+// iteration 0, and in each later one is what it was set to in the one before. Several in
+// one loop make mutually recursive rules.
+type Variable[K, V comparable] struct {
+	Collection[K, V]
+	feedback loop.Feedback[Change[K, V]]
+}
+
+// NewVariable adds a variable to a loop. It must be set once.
+func NewVariable[K, V comparable](l *loop.Context) Variable[K, V] {
+	feedback := loop.NewFeedback[Change[K, V]](l)
+	return Variable[K, V]{of(feedback.Stream(), traits{circulating: true, changing: true}), feedback}
+}
+
+// Set defines the variable. The loop ends when no variable changes any more.
+func (x Variable[K, V]) Set(next Collection[K, V]) {
+	if next.traits.circulating {
+		next = next.Consolidate()
+	}
+	x.feedback.Connect(next.stream())
+}
+
+// Iterate applies body to a collection, and again to the result, until that no longer
+// changes. Other collections come in with [Collection.Enter]. Loops may nest.
+func Iterate[K, V comparable](initial Collection[K, V], body func(l *loop.Context, current Collection[K, V]) Collection[K, V]) Collection[K, V] {
+	return iterate(loop.New(initial.scope, "iterate").Limit(DefaultLimit), initial, body, func(c Collection[K, V]) Collection[K, V] { return c })
+}
+
+// Repeat applies body to a collection a set number of times.
+func Repeat[K, V comparable](initial Collection[K, V], rounds int, body func(l *loop.Context, current Collection[K, V]) Collection[K, V]) Collection[K, V] {
+	if rounds < 0 {
+		initial.scope.Refuse(fmt.Errorf("collection.Repeat cannot run %d rounds", rounds))
+	}
+	if rounds <= 0 {
+		return initial
+	}
+	before := func(end int) func(Collection[K, V]) Collection[K, V] {
+		return func(c Collection[K, V]) Collection[K, V] {
+			return linear(c, "rounds", func(t timely.Time, batch []Change[K, V], out *timely.Output[Change[K, V]]) {
+				if t.Iteration() < end {
+					out.Forward(batch)
+				}
+			})
+		}
+	}
+	// Records that enter late could make changes after the last round.
+	bounded := func(l *loop.Context, current Collection[K, V]) Collection[K, V] {
+		return before(rounds)(body(l, current))
+	}
+	return iterate(loop.New(initial.scope, "repeat"), initial, bounded, before(rounds-1))
+}
+
+func iterate[K, V comparable](l *loop.Context, initial Collection[K, V],
+	body func(*loop.Context, Collection[K, V]) Collection[K, V], again func(Collection[K, V]) Collection[K, V],
+) Collection[K, V] {
+	entered, difference := initial.Enter(l), NewVariable[K, V](l)
+	next := body(l, entered.Concat(difference.Collection))
+	difference.Set(again(next.Concat(entered.Negate())))
+	return next.Leave(l)
+}

@@ -1,0 +1,185 @@
+package collection
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/loop"
+	"github.com/gyre/gyre/scope"
+	"github.com/gyre/gyre/timely"
+)
+
+// An Arc is the far end of an edge, with the edge's weight or label.
+type Arc[K, W any] struct {
+	To     K
+	Weight W
+}
+
+// Propagate gives each key the least value that can reach it. Values start at the seeds
+// and travel along edges, from key to value, changed by step at each.
+//
+// The result is that of iterating a [Join] and a [Min], at a fraction of the time and
+// memory: it keeps only each key's value and the neighbour that it came from, and after
+// a deletion recomputes just the keys that depended on it. In return, step must keep the
+// order of values and never give a lesser value than it got; the latter is checked.
+// It cannot be used inside a loop.
+func Propagate[K, V comparable](seeds Collection[K, V], edges Collection[K, K], step func(V) V) Collection[K, V] {
+	order := orderOf[V](seeds.scope)
+	return propagate(seeds, edges, func() Collection[K, K] { return Transpose(edges) }, ways[K, V, K]{
+		flip: func(from, to K) (K, K) { return to, from },
+		offer: func(out *timely.Output[offer[K, V]], from K, value V, edges []K) {
+			next := checkStep(order, value, step(value))
+			for _, to := range edges {
+				out.Send(offer[K, V]{to, next, from})
+			}
+		},
+	})
+}
+
+// PropagateWeighted is [Propagate] along edges whose weight the step takes, as for
+// shortest or widest paths.
+func PropagateWeighted[K, V, W comparable](seeds Collection[K, V], edges Collection[K, Arc[K, W]], step func(V, W) V) Collection[K, V] {
+	order := orderOf[V](seeds.scope)
+	flip := func(from K, arc Arc[K, W]) (K, Arc[K, W]) { return arc.To, Arc[K, W]{from, arc.Weight} }
+	return propagate(seeds, edges, func() Collection[K, Arc[K, W]] { return Map(edges, flip) }, ways[K, V, Arc[K, W]]{
+		flip: flip,
+		offer: func(out *timely.Output[offer[K, V]], from K, value V, edges []Arc[K, W]) {
+			for _, arc := range edges {
+				out.Send(offer[K, V]{arc.To, checkStep(order, value, step(value, arc.Weight)), from})
+			}
+		},
+	})
+}
+
+var errStepDescends = errors.New("the step of a propagation gave a lesser value than it got")
+
+func checkStep[V any](order func(a, b V) int, before, after V) V {
+	if order(after, before) < 0 {
+		panic(fmt.Errorf("%w: %v after %v", errStepDescends, after, before))
+	}
+	return after
+}
+
+// ways is how values travel along edges of type E.
+type ways[K, V, E comparable] struct {
+	// flip returns an edge as its far end sees it.
+	flip  func(from K, edge E) (K, E)
+	offer func(out *timely.Output[offer[K, V]], from K, value V, edges []E)
+}
+
+type (
+	// offer is a value that To could have by an edge from From.
+	offer[K, V any] struct {
+		To    K
+		Value V
+		From  K
+	}
+	// cut says that To can no longer rely on From, which is To itself for a seed.
+	cut[K any] struct{ To, From K }
+	// request asks the owner of From for an offer along an edge.
+	request[K, E any] struct {
+		From K
+		Edge E
+	}
+	// alert says that a worker has work for the second phase.
+	alert struct{}
+)
+
+// propagate builds the two phases of each epoch, as KickStarter does (Vora et al., ASPLOS
+// 2017): a loop that withdraws the values that have lost their support, and then one that
+// spreads values until none improves. All its vertices on a worker share one propagator.
+func propagate[K, V, E comparable](seeds Collection[K, V], edges Collection[K, E], reversed func() Collection[K, E], ways ways[K, V, E]) Collection[K, V] {
+	s := seeds.scope
+	needTopLevel(s, "Propagate")
+	all := seeds.traits.and(edges.traits).settled()
+	keys, values, order := identityOf[K](s), identityOf[V](s), orderOf[V](s)
+	seedIndex, forward := seeds.indexed(), edges.indexed()
+	var backward *index[K, E] // only deletions need it
+	if all.changing {
+		backward = reversed().indexed()
+	}
+	locals := scope.NewLocal(func(v *timely.Vertex) *propagator[K, V, E] {
+		p := &propagator[K, V, E]{ways: ways, order: order, values: values, seeds: seedIndex.tables.Get(v), forward: forward.tables.Get(v)}
+		if p.keys, p.owns = keys, v.Owns; backward != nil {
+			p.backward = backward.tables.Get(v)
+		}
+		return p
+	})
+	seedCuts, seedAlerts := follow(seedIndex, locals, (*propagator[K, V, E]).seedsChanged)
+	edgeCuts, edgeAlerts := follow(forward, locals, (*propagator[K, V, E]).edgesChanged)
+	alerts := seedAlerts.Concat(edgeAlerts)
+	if backward != nil && backward != forward {
+		// Nothing is sent, but the second phase must wait for this index too.
+		alerts = alerts.Concat(scope.AddOutput[alert](backward.stage).Stream())
+	}
+	withdrawn, lossAlerts := withdrawLoop(seedCuts.Concat(edgeCuts), locals)
+	return of(withdrawn.Concat(spreadLoop(alerts.Concat(lossAlerts), locals)), all)
+}
+
+// follow shows an index's changes to the propagator.
+func follow[K, V, E, X comparable](x *index[K, X], locals *scope.Local[*propagator[K, V, E]],
+	changed func(*propagator[K, V, E], *workspace[K, X], *outbox[cut[K]]) (work bool),
+) (timely.Stream[cut[K]], timely.Stream[alert]) {
+	cuts, alerts := scope.AddOutput[cut[K]](x.stage), scope.AddOutput[alert](x.stage)
+	x.listeners = append(x.listeners, func(v *timely.Vertex) listener[K, X] {
+		p, box, alerts, work := locals.Get(v), newOutbox(cuts.Open(v)), alerts.Open(v), false
+		return listener[K, X]{
+			after: func(_ timely.Time, w *workspace[K, X]) { work = changed(p, w, box) },
+			flush: func() {
+				if box.flush(); work {
+					alerts.Send(alert{})
+				}
+			},
+		}
+	})
+	return cuts.Stream(), alerts.Stream()
+}
+
+func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.Local[*propagator[K, V, E]]) (timely.Stream[Change[K, V]], timely.Stream[alert]) {
+	l := loop.New(cuts.Scope(), "withdraw")
+	feedback, stage := loop.NewFeedback[cut[K]](l), scope.NewStage(l.Scope(), "withdraw")
+	inlet := scope.AddInput(stage, loop.Enter(l, cuts).Concat(feedback.Stream()), exchange.ByLeading[cut[K], K]())
+	onward, changes, alerts := scope.AddOutput[cut[K]](stage), scope.AddOutput[Change[K, V]](stage), scope.AddOutput[alert](stage)
+	feedback.Connect(onward.Stream())
+	stage.Build(func(v *timely.Vertex) {
+		v.Stateless()
+		p, onward, changes, alerts := locals.Get(v), newOutbox(onward.Open(v)), newOutbox(changes.Open(v)), alerts.Open(v)
+		inlet.OnRecv(v, func(_ timely.Time, batch []cut[K]) error {
+			if p.withdraw(batch, onward, changes) {
+				alerts.Send(alert{})
+			}
+			onward.flush()
+			changes.flush()
+			return nil
+		})
+	})
+	return loop.Leave(l, changes.Stream()), loop.Leave(l, alerts.Stream())
+}
+
+func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.Local[*propagator[K, V, E]]) timely.Stream[Change[K, V]] {
+	l := loop.New(alerts.Scope(), "spread")
+	offers, doubts, requests := loop.NewFeedback[offer[K, V]](l), loop.NewFeedback[offer[K, V]](l), loop.NewFeedback[request[K, E]](l)
+	stage, byTarget := scope.NewStage(l.Scope(), "spread"), exchange.ByLeading[offer[K, V], K]()
+	alertsIn := scope.AddInput(stage, loop.Enter(l, alerts), exchange.Pipeline[alert]())
+	offersIn, doubtsIn := scope.AddInput(stage, offers.Stream(), byTarget), scope.AddInput(stage, doubts.Stream(), byTarget)
+	requestsIn := scope.AddInput(stage, requests.Stream(), exchange.ByLeading[request[K, E], K]())
+	offersOut, doubtsOut := scope.AddOutput[offer[K, V]](stage), scope.AddOutput[offer[K, V]](stage)
+	requestsOut, changes := scope.AddOutput[request[K, E]](stage), scope.AddOutput[Change[K, V]](stage)
+	offers.Connect(offersOut.Stream())
+	doubts.Connect(doubtsOut.Stream())
+	requests.Connect(requestsOut.Stream())
+	stage.Build(func(v *timely.Vertex) {
+		s := &spreader[K, V, E]{
+			propagator: locals.Get(v), vertex: v,
+			offers: offersOut.Open(v), doubts: doubtsOut.Open(v), requests: requestsOut.Open(v), changes: changes.Open(v),
+		}
+		v.Keep("values", scope.ByGroup, &s.winners)
+		alertsIn.OnRecv(v, func(t timely.Time, _ []alert) error { v.NotifyAt(t); return nil })
+		offersIn.OnRecv(v, s.takeOffers)
+		doubtsIn.OnRecv(v, s.checkOffers)
+		requestsIn.OnRecv(v, s.answer)
+		v.OnNotify(s.round)
+	})
+	return loop.Leave(l, changes.Stream())
+}

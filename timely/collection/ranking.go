@@ -1,0 +1,140 @@
+package collection
+
+import (
+	"slices"
+
+	"github.com/google/btree"
+
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/timely"
+)
+
+const (
+	// A key of hubSize entries gets a tree once it has been read hubReads times, which
+	// cost about as much as building the tree does.
+	hubSize  = 256
+	hubReads = 32
+)
+
+// ranking asks for each key's first values in an order.
+type ranking[V any] struct {
+	order func(a, b V) int
+	limit int64
+}
+
+// firstOf returns the first values, in order, and whether they reach the limit. It
+// overwrites entries, which are all at one tick.
+func firstOf[V comparable](rank *ranking[V], m *merger[V], entries []entry[V]) (first []entry[V], full bool) {
+	if rank.limit == 1 && len(entries) > 0 {
+		least := entries[0]
+		for _, e := range entries[1:] {
+			if e.value == least.value {
+				least.weight = plus(least.weight, e.weight)
+			} else if rank.order(e.value, least.value) < 0 {
+				least = e
+			}
+		}
+		if least.weight > 0 && !m.is.irregular {
+			return append(entries[:0], entry[V]{value: least.value, weight: 1}), true
+		}
+	}
+	entries = m.positive(entries)
+	slices.SortFunc(entries, func(a, b entry[V]) int { return rank.order(a.value, b.value) })
+	left := rank.limit
+	for i := range entries {
+		entries[i].weight = min(entries[i].weight, left)
+		if left -= entries[i].weight; left == 0 {
+			return entries[:i+1], true
+		}
+	}
+	return entries, false
+}
+
+// hubs keeps the entries of large, busy keys in order as well, so that an update to one
+// does not read them all. It is a cache, and is not saved.
+type hubs[K, V comparable] struct{ byKey exchange.Table[K, hub[V]] }
+
+type hub[V any] struct {
+	reads int
+	tree  *btree.BTreeG[entry[V]]
+}
+
+// track notes changes that are about to be stored, and returns the key's tree if it has one.
+func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id int, hash uint64, k K, changes []entry[V]) *btree.BTreeG[entry[V]] {
+	from, to := h.span(id)
+	if to-from < hubSize && h.toil == 0 && hs.byKey.Find(hash, k) == nil {
+		return nil
+	}
+	hub := hs.byKey.Find(hash, k)
+	if hub == nil {
+		if to-from+h.links(id) < hubSize {
+			return nil
+		}
+		hub, _ = hs.byKey.Put(hash, k)
+	}
+	if hub.tree == nil {
+		if hub.reads++; hub.reads < hubReads {
+			if len(changes) > (to-from)/hubReads+hubReads {
+				hs.byKey.Delete(hash, k) // a bulk change pays for its own reading
+			}
+			return nil
+		}
+		hub.tree = btree.NewG(32, func(a, b entry[V]) bool {
+			order := rank.order(a.value, b.value)
+			return order < 0 || order == 0 && a.tick < b.tick
+		})
+		addToTree(hub.tree, h.gather(nil, id))
+	}
+	tree := hub.tree
+	if addToTree(tree, changes); tree.Len() < hubSize/2 {
+		hs.byKey.Delete(hash, k)
+	}
+	return tree
+}
+
+// links counts a key's entries in the overlay, up to hubSize.
+func (h *history[V]) links(id int) (n int) {
+	for at := h.head(id); at != 0 && n < hubSize; at = h.overlay[at-1].next {
+		n++
+	}
+	return n
+}
+
+func addToTree[V any](tree *btree.BTreeG[entry[V]], entries []entry[V]) {
+	for _, e := range entries {
+		if old, had := tree.ReplaceOrInsert(e); had {
+			if e.weight = plus(e.weight, old.weight); e.weight == 0 {
+				tree.Delete(e)
+			} else {
+				tree.ReplaceOrInsert(e)
+			}
+		}
+	}
+}
+
+// firstOfHub reads a tree only as far as the first values at t.
+func (r *reducer[K, V, O]) firstOfHub(t timely.Time, tree *btree.BTreeG[entry[V]], first []entry[V]) []entry[V] {
+	var current entry[V]
+	left := r.rank.limit
+	take := func() {
+		if current.weight = min(current.weight, left); current.weight > 0 {
+			first, left = append(first, current), left-current.weight
+		}
+		current.weight = 0
+	}
+	tree.Ascend(func(e entry[V]) bool {
+		if r.rank.order(e.value, current.value) != 0 {
+			if take(); left == 0 {
+				return false
+			}
+		}
+		if current.value = e.value; r.clock.reached(e.tick, t) {
+			current.weight = plus(current.weight, e.weight)
+		} else {
+			r.revisitAt(t, e.tick)
+		}
+		return true
+	})
+	take()
+	return first
+}

@@ -1,0 +1,150 @@
+package collection
+
+import (
+	"slices"
+
+	"github.com/gyre/gyre/scope"
+	"github.com/gyre/gyre/timely"
+)
+
+// logic appends a key's results, given its values: each once, with no weight 0, and
+// at least one.
+type logic[K, V, O any] func(results []entry[O], key K, values []entry[V]) []entry[O]
+
+// reduce adds a reduction. With a ranking, only the first values reach the logic.
+func reduce[K, V, O comparable](c Collection[K, V], name string, rank *ranking[V], open func() logic[K, V, O]) Collection[K, O] {
+	keys, values, results := identityOf[K](c.scope), identityOf[V](c.scope), identityOf[O](c.scope)
+	return of(timely.Unary(c.stream(), name, byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, O]]) timely.Recv[Change[K, V]] {
+		r := &reducer[K, V, O]{
+			table: newTable(keys, values, results), logic: open(), rank: rank, out: out,
+			looping: c.scope.Depth() > 0, spaces: poolOf[reduction[V, O]](),
+		}
+		v.Keep("groups", scope.ByGroup, r.table)
+		r.intake = newIntake(v, keys, values, r.process)
+		return r.intake.recv
+	}), c.traits.settled())
+}
+
+// reducer is the vertex of a reduction. Times complete in lexicographic order. At each,
+// it makes the results of the changed keys agree with their values, and plans to look
+// again at the nearest times at which older changes to those keys begin to count.
+type reducer[K, V, O comparable] struct {
+	*table[K, V, O]
+	logic   logic[K, V, O]
+	rank    *ranking[V]
+	hubs    hubs[K, V]
+	intake  *intake[K, V]
+	out     *timely.Output[Change[K, O]]
+	looping bool
+	spaces  pool[reduction[V, O]]
+	revisit []timely.Time // an antichain in the product order
+}
+
+// reduction is scratch space for one key group.
+type reduction[V, O any] struct {
+	gathered, future []entry[V]
+	changed          batch[O]
+	builder          builder[O]
+}
+
+func (r *reducer[K, V, O]) process(t timely.Time, group int, w *workspace[K, V]) {
+	s, now, x := r.shard(group), r.clock.tick(t), r.spaces.get()
+	w.sort(&s.dictionary, r.keys, &r.values, now, true)
+	changed := &x.changed
+	changed.entries, changed.spans = changed.entries[:0], sized(changed.spans, len(w.spans))
+	for i, k := range w.keys {
+		id, from := int(w.spans[i].id), len(changed.entries)
+		if values := r.valuesAt(t, s, w, i, x); len(values) > 0 {
+			changed.entries = r.logic(changed.entries, k, values)
+		}
+		changed.entries = r.subtractResults(t, now, &s.out, id, changed.entries, from)
+		changed.spans[i] = span{int32(id), int32(from), int32(len(changed.entries))}
+		for _, e := range changed.entries[from:] {
+			r.out.Send(Change[K, O]{k, e.value, e.weight})
+		}
+		for _, later := range r.revisit {
+			// A change of no weight marks the key, and merges away.
+			r.intake.add(later, Change[K, V]{Key: k})
+		}
+		r.revisit = r.revisit[:0]
+	}
+	if r.saved {
+		note(s, &s.journal.in, w.keys, &w.batch)
+		note(s, &s.journal.out, w.keys, changed)
+	}
+	hollow := insert(&s.in, len(s.keys), &w.batch, w.spanOf, &r.values, &w.builder)
+	insert(&s.out, len(s.keys), changed, w.spanOf, &r.results, &x.builder)
+	if w.release(); hollow {
+		r.compact(s)
+	}
+	r.spaces.put(x)
+}
+
+// valuesAt returns the values that the logic is to see for the ith changed key.
+func (r *reducer[K, V, O]) valuesAt(t timely.Time, s *shard[K, V, O], w *workspace[K, V], i int, x *reduction[V, O]) []entry[V] {
+	id, changes := int(w.spans[i].id), w.of(i)
+	if r.rank != nil {
+		if tree := r.hubs.track(r.rank, &s.in, id, w.hashes[i], w.keys[i], changes); tree != nil {
+			x.gathered = r.firstOfHub(t, tree, x.gathered[:0])
+			return x.gathered
+		}
+	}
+	x.gathered, x.future = append(s.in.gather(x.gathered[:0], id), changes...), x.future[:0]
+	present := x.gathered
+	if r.looping {
+		present = present[:0]
+		for _, e := range x.gathered {
+			if r.clock.reached(e.tick, t) {
+				present = append(present, entry[V]{value: e.value, weight: e.weight})
+			} else {
+				x.future = append(x.future, e)
+			}
+		}
+	}
+	full := false
+	if r.rank != nil {
+		present, full = firstOf(r.rank, &r.values, present)
+	} else {
+		present = r.values.merge(present)
+	}
+	for _, e := range x.future {
+		// A value behind the last that counts cannot matter until one of those changes.
+		if !full || r.rank.order(e.value, present[len(present)-1].value) <= 0 {
+			r.revisitAt(t, e.tick)
+		}
+	}
+	return present
+}
+
+// subtractResults turns the results that a key should have at t, which are
+// entries[from:], into the changes that bring that about.
+func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O], id int, entries []entry[O], from int) []entry[O] {
+	n := len(entries)
+	for i := from; i < n; i++ {
+		if entries[i].tick = now; r.results.is.irregular {
+			entries[i].value = r.results.is.Canonical(entries[i].value)
+		}
+	}
+	entries = h.gather(entries, id)
+	for _, e := range entries[n:] {
+		if !r.looping || r.clock.reached(e.tick, t) {
+			entries[n] = entry[O]{e.value, now, times(e.weight, -1)}
+			n++
+		} else {
+			r.revisitAt(t, e.tick)
+		}
+	}
+	return entries[:from+len(r.results.merge(entries[from:n]))]
+}
+
+// revisitAt plans another look at the current key, where a change at a tick first counts
+// together with those at t. Only the nearest are needed, since each look plans the next.
+func (r *reducer[K, V, O]) revisitAt(t timely.Time, id tick) {
+	later := t.Join(r.clock.times[id])
+	for _, planned := range r.revisit {
+		if planned.ProductLessEqual(later) {
+			return
+		}
+	}
+	r.revisit = append(slices.DeleteFunc(r.revisit, later.ProductLessEqual), later)
+}

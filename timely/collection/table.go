@@ -1,0 +1,122 @@
+package collection
+
+import (
+	"slices"
+
+	"github.com/gyre/gyre/exchange"
+)
+
+// table is one worker's share of an operator's state: for each key, the history of
+// its values and, for a reduction, of its results.
+type table[K, V, O comparable] struct {
+	keys    identity[K]
+	values  merger[V]
+	results merger[O]
+	clock   clock
+	shards  [exchange.Groups]*shard[K, V, O]
+	saved   bool // a checkpoint has it, so changes are journalled
+}
+
+// shard is one key group of a table.
+type shard[K, V, O comparable] struct {
+	dictionary[K]
+	in      history[V]
+	out     history[O]
+	journal journal[K, V, O]
+}
+
+func newTable[K, V, O comparable](keys identity[K], values identity[V], results identity[O]) *table[K, V, O] {
+	return &table[K, V, O]{keys: keys, values: merger[V]{is: values}, results: merger[O]{is: results}, clock: newClock()}
+}
+
+func (t *table[K, V, O]) shard(group int) *shard[K, V, O] {
+	if t.shards[group] == nil {
+		t.shards[group] = new(shard[K, V, O])
+	}
+	return t.shards[group]
+}
+
+// find returns the history of a key's group and the key's number in it, or nil.
+func (t *table[K, V, O]) find(hash uint64, k K) (*history[V], int) {
+	if s := t.shards[hash>>56]; s != nil {
+		if id := s.find(t.keys, hash, k); id >= 0 {
+			return &s.in, id
+		}
+	}
+	return nil, 0
+}
+
+// present returns the values that a key has outside every loop, perhaps with repeats.
+// They are valid until the table or scratch next changes.
+func (t *table[K, V, O]) present(hash uint64, k K, scratch *reading[V]) []V {
+	h, id := t.find(hash, k)
+	if h == nil {
+		return nil
+	}
+	if values, ok := h.plain(id); ok {
+		return values
+	}
+	scratch.entries = h.gather(scratch.entries[:0], id)
+	entries := scratch.entries
+	if slices.ContainsFunc(entries, func(e entry[V]) bool { return e.weight < 0 }) {
+		entries = t.values.positive(entries)
+	}
+	scratch.values = scratch.values[:0]
+	for _, e := range entries {
+		scratch.values = append(scratch.values, e.value)
+	}
+	return scratch.values
+}
+
+// reading is scratch space for table.present.
+type reading[V any] struct {
+	entries []entry[V]
+	values  []V
+}
+
+// compact folds a shard's overlays in, and forgets the keys that have no history.
+func (t *table[K, V, O]) compact(s *shard[K, V, O]) {
+	flatten(&s.in, len(s.keys), &t.values)
+	flatten(&s.out, len(s.keys), &t.results)
+	live := 0
+	for id, k := range s.keys {
+		inFrom, inTo := s.in.span(id)
+		outFrom, outTo := s.out.span(id)
+		if inFrom < inTo || outFrom < outTo {
+			s.keys[live] = k
+			live++
+			s.in.renumber(live, inTo)
+			s.out.renumber(live, outTo)
+		}
+	}
+	if live < len(s.keys) {
+		s.keys = slices.Clone(s.keys[:live])
+		s.in.truncate(live)
+		s.out.truncate(live)
+		s.reindex(t.keys, live)
+	}
+}
+
+// flatten leaves a history with no overlay, and with a start for every key or for none.
+func flatten[V comparable](h *history[V], keys int, m *merger[V]) {
+	if len(h.overlay) > 0 || len(h.starts) > 0 && len(h.starts) <= keys {
+		builders := poolOf[builder[V]]()
+		w := builders.get()
+		h.rebuild(keys, new(batch[V]), nil, m, w)
+		builders.put(w)
+	}
+}
+
+// renumber ends the entries of the nth live key. Keys that are dropped have none, so
+// no start that is still to be read changes.
+func (r *run[V]) renumber(n, end int) {
+	if r.starts != nil {
+		r.starts[n] = uint32(end)
+	}
+}
+
+func (r *run[V]) truncate(keys int) {
+	if r.starts != nil {
+		r.starts = slices.Clone(r.starts[:keys+1])
+	}
+}
