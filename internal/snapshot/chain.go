@@ -82,10 +82,11 @@ func loadChain(ctx context.Context, store Store, objects listing) (*chain, error
 }
 
 // withNewest calls use with the newest chain. A running attempt may delete what a reader
-// is about to read, so what looks like damage is tried again if the store has moved on.
+// is about to read, so damage is believed only when the same is found again, or when
+// the store has not moved on.
 func withNewest(ctx context.Context, store Store, use func(*chain, listing) error) error {
-	var failed uint64
-	for {
+	suspected, failed := map[string]bool{}, uint64(0)
+	for range 10 {
 		objects, err := list(ctx, store)
 		if err != nil {
 			return err
@@ -94,12 +95,12 @@ func withNewest(ctx context.Context, store Store, use func(*chain, listing) erro
 		if err == nil {
 			err = use(c, objects)
 		}
-		seq := objects.highest("manifest")
-		if !errors.Is(err, ErrDamaged) || seq == failed {
+		if !errors.Is(err, ErrDamaged) || suspected[err.Error()] || objects.highest("manifest") == failed {
 			return err
 		}
-		failed = seq
+		suspected[err.Error()], failed = true, objects.highest("manifest")
 	}
+	return errors.New("a running job replaces the checkpoint faster than it can be read")
 }
 
 // extend adds a link for edits that have been applied to c.parts, and returns its

@@ -284,6 +284,40 @@ func TestReadingBesideARun(t *testing.T) {
 	}
 }
 
+func TestVerifyEndsBesideARunThatOutpacesIt(t *testing.T) {
+	w := newWriter(t)
+	churn := func() {
+		w.replace(key(1), []byte("short-lived"))
+		w.commit()
+	}
+	verify := func(when func(storetest.Call) bool) error {
+		_, err := snapshot.Verify(t.Context(), &storetest.Faulty{Store: w.store, Decide: func(c storetest.Call) storetest.Fault {
+			if when(c) {
+				churn()
+			}
+			return storetest.None
+		}})
+		return err
+	}
+	churn()
+	err := verify(func(c storetest.Call) bool { return strings.Contains(c.Name, "segment") })
+	if err == nil || !strings.Contains(err.Error(), "faster than") {
+		t.Errorf("got %v", err)
+	}
+
+	w.replace(key(0), []byte("lasting"))
+	w.replace(key(1), nil)
+	w.commit()
+	for name := range storetest.Contents(t, w.store) {
+		if strings.Contains(name, "segment") {
+			must(t, w.store.Delete(t.Context(), name))
+		}
+	}
+	if err := verify(func(c storetest.Call) bool { return c.Op == "List" }); !errors.Is(err, snapshot.ErrDamaged) {
+		t.Errorf("got %v, want ErrDamaged", err)
+	}
+}
+
 func TestJoin(t *testing.T) {
 	w := newWriter(t)
 	first := w.log.Attempt()
