@@ -58,6 +58,7 @@ func newIndex[K, V comparable](changes timely.Stream[Change[K, V]]) *index[K, V]
 	x.stage.Build(func(v *timely.Vertex) {
 		table := x.tables.Get(v)
 		v.Keep("records", scope.ByGroup, table)
+		v.ReportSize(table.bytes)
 		var listeners []listener[K, V]
 		for _, open := range x.listeners {
 			listeners = append(listeners, open(v))

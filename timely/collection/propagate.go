@@ -175,6 +175,7 @@ func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.L
 			offers: offersOut.Open(v), doubts: doubtsOut.Open(v), requests: requestsOut.Open(v), changes: changes.Open(v),
 		}
 		v.Keep("values", scope.ByGroup, &s.winners)
+		v.ReportSize(s.table.Bytes)
 		alertsIn.OnRecv(v, func(t timely.Time, _ []alert) error { v.NotifyAt(t); return nil })
 		offersIn.OnRecv(v, s.takeOffers)
 		doubtsIn.OnRecv(v, s.checkOffers)

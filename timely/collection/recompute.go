@@ -35,19 +35,6 @@ func Recompute[K, V, K2, V2 comparable](c Collection[K, V], body func(timely.Str
 	return of(replace(results, alerts), c.traits.settled())
 }
 
-// scan visits each record that the table has outside every loop, once.
-func (t *table[K, V, O]) scan(visit func(K, entry[V])) {
-	var entries []entry[V]
-	for _, s := range t.shards {
-		for id := 0; s != nil && id < len(s.keys); id++ {
-			entries = s.in.gather(entries[:0], id)
-			for _, e := range t.values.merge(entries) {
-				visit(s.keys[id], e)
-			}
-		}
-	}
-}
-
 // replace turns whole results into changes: at each alert, it retracts what it has sent.
 func replace[K, V comparable](results timely.Stream[Change[K, V]], alerts timely.Stream[alert]) timely.Stream[Change[K, V]] {
 	s := results.Scope()
@@ -56,6 +43,7 @@ func replace[K, V comparable](results timely.Stream[Change[K, V]], alerts timely
 		func(v *timely.Vertex, out *timely.Output[Change[K, V]]) (timely.Recv[Change[K, V]], timely.Recv[alert]) {
 			sent := newTable(keys, values, none)
 			v.Keep("results", scope.ByGroup, sent)
+			v.ReportSize(sent.bytes)
 			send := []listener[K, V]{{flush: func() {}, after: func(_ timely.Time, w *workspace[K, V]) { w.sendTo(out) }}}
 			in := newIntake(v, keys, values, func(t timely.Time, group int, w *workspace[K, V]) { store(sent, t, group, w, send) })
 			next := uint64(0)

@@ -20,6 +20,7 @@ func reduce[K, V, O comparable](c Collection[K, V], name string, rank *ranking[V
 			looping: c.scope.Depth() > 0, spaces: poolOf[reduction[V, O]](),
 		}
 		v.Keep("groups", scope.ByGroup, r.table)
+		v.ReportSize(r.bytes)
 		r.intake = newIntake(v, keys, values, r.process)
 		return r.intake.recv
 	}), c.traits.settled())

@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/gyre/gyre/exchange"
@@ -73,6 +74,35 @@ type reading[V any] struct {
 	entries []entry[V]
 	values  []V
 }
+
+// scan visits each record that the table has outside every loop, once.
+func (t *table[K, V, O]) scan(visit func(K, entry[V])) {
+	var entries []entry[V]
+	for _, s := range t.shards {
+		for id := 0; s != nil && id < len(s.keys); id++ {
+			entries = s.in.gather(entries[:0], id)
+			for _, e := range t.values.merge(entries) {
+				visit(s.keys[id], e)
+			}
+		}
+	}
+}
+
+// bytes returns the memory that the table holds, without the text of strings.
+func (t *table[K, V, O]) bytes() (n int) {
+	for _, s := range t.shards {
+		if s != nil {
+			n += held(s.slots) + held(s.keys) + s.in.bytes() + s.out.bytes()
+		}
+	}
+	return n
+}
+
+func (h *history[V]) bytes() int {
+	return held(h.starts) + held(h.values) + held(h.marks) + held(h.wide) + held(h.heads) + held(h.overlay)
+}
+
+func held[T any](s []T) int { return cap(s) * int(reflect.TypeFor[T]().Size()) }
 
 // compact folds a shard's overlays in, and forgets the keys that have no history.
 func (t *table[K, V, O]) compact(s *shard[K, V, O]) {
