@@ -195,7 +195,7 @@ func (f *feeder[T]) feed() error {
 	for ; f.segment < len(f.epochs); f.segment++ {
 		s := f.epochs[f.segment]
 		advance(f.hold, s.epoch)
-		if !opaque.Open(*f.vertex).Admits(s.epoch) || !f.pacer.admits(f.vertex, s.epoch) {
+		if !opaque.Open(*f.vertex).MayBegin(s.epoch) || !f.pacer.admits(f.vertex, s.epoch) {
 			return nil
 		}
 		records := f.records[f.sent:s.end]

@@ -64,7 +64,7 @@ func (r *replayer[T]) send() bool {
 	for ; r.sent < r.log.Len(); r.sent++ {
 		epoch := *r.log.At(r.sent)
 		advance(r.hold, epoch.Number)
-		if !r.impl.Admits(epoch.Number) || !r.pacer.admits(r.vertex, epoch.Number) {
+		if !r.impl.MayBegin(epoch.Number) || !r.pacer.admits(r.vertex, epoch.Number) {
 			return false
 		}
 		bytes := codec.Bytes(epoch.Records)

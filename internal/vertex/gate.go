@@ -21,12 +21,13 @@ func (h *Host) StartAt(epoch uint64) {
 	h.gate = gate{limit: progress.Never, frozen: progress.Never, sealed: progress.Never, Begun: epoch}
 }
 
-// Admits reports whether the vertex may begin an epoch. If not, it gets a turn when
+// MayBegin reports whether an input may send in an epoch. If not, it is woken when
 // that may have changed.
-func (v *Vertex) Admits(epoch uint64) bool {
+func (v *Vertex) MayBegin(epoch uint64) bool {
 	if epoch < v.Host.limit {
 		return true
 	}
+	v.woken.Store(true)
 	v.fallBehind()
 	return false
 }

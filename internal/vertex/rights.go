@@ -99,7 +99,11 @@ func (v *Vertex) notify() {
 	v.notifying()
 	for n := 0; ; n++ {
 		t, due := v.requests.FirstComplete(tracker.Frontier(v.Stage))
-		if due == nil || !v.Admits(t.Epoch) {
+		if due == nil {
+			break
+		}
+		if t.Epoch >= v.Host.limit {
+			v.fallBehind()
 			break
 		}
 		if v.OnNotify == nil {
