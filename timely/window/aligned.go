@@ -26,7 +26,9 @@ type touch[K comparable] struct {
 
 func newAligned[K comparable, V, A any](v *timely.Vertex, key *exchange.Key[K], kind Kind, fold func(*A, V), merge func(*A, *A), send sender[K, A]) operator[K, V] {
 	ps := newPanes(v, key, merge)
-	return &aligned[K, V, A]{Kind: kind, panes: ps, fold: fold, send: send, slider: slider[K, A]{panes: ps, split: Beginning, seals: !kind.early}}
+	o := &aligned[K, V, A]{Kind: kind, panes: ps, fold: fold, send: send, slider: slider[K, A]{panes: ps, split: Beginning, seals: !kind.early}}
+	v.ReportSize(func() int { return o.slider.keys.bytes() + bytesOf(o.slider.undo) })
+	return o
 }
 
 // paneOf returns the span around an instant in which no window starts or ends. Each

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"reflect"
 	"runtime"
 
 	"github.com/gyre/gyre/exchange"
@@ -49,6 +50,11 @@ func (d *dense[K, V]) warm(numbers []int32) {
 	}
 	runtime.KeepAlive(loaded)
 }
+
+func (d *dense[K, V]) bytes() int { return d.index.Bytes() + bytesOf(d.rows) }
+
+// bytesOf leaves out what the records point to, which would take a scan.
+func bytesOf[T any](records []T) int { return cap(records) * int(reflect.TypeFor[T]().Size()) }
 
 // clear keeps the memory, unless little of it was used.
 func (d *dense[K, V]) clear() {

@@ -41,6 +41,12 @@ type paneRecord[K, A any] struct {
 func newPanes[K comparable, A any](v *timely.Vertex, key *exchange.Key[K], merge func(total, part *A)) *panes[K, A] {
 	ps := &panes[K, A]{key: key, merge: merge, byStart: map[Instant]*pane[K, A]{}, starts: btree.NewOrderedG[Instant](32)}
 	v.Keep("panes", scope.ByGroup, ps)
+	v.ReportSize(func() (bytes int) {
+		for _, p := range ps.byStart {
+			bytes += p.fresh.bytes() + p.saved.bytes()
+		}
+		return bytes
+	})
 	return ps
 }
 

@@ -2,7 +2,6 @@ package window
 
 import (
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/gyre/gyre/exchange"
@@ -27,6 +26,36 @@ func Assign[T any](in timely.Stream[T], timeOf func(T) time.Time, lateness time.
 		}
 	})
 	return FromEvents(events, lateness)
+}
+
+// AssignInOrder is [Assign] for records that one worker sends in a meaningful order,
+// such as a file's. A record is late if one before it is more than lateness ahead of
+// it, so that results do not even depend on where epochs end. It runs on one worker.
+func AssignInOrder[T any](in timely.Stream[T], timeOf func(T) time.Time, lateness time.Duration) (Stream[T], Late[T]) {
+	in.Scope().Refuse(checkLateness(lateness))
+	stage := scope.NewStage(in.Scope(), "assign times in order").Serial()
+	inlet := scope.AddInput(stage, in, exchange.Gather[T]())
+	punctual, late, marks := scope.AddOutput[Event[T]](stage), scope.AddOutput[Event[T]](stage), scope.AddOutput[Mark](stage)
+	stage.Build(func(v *timely.Vertex) {
+		out, aside, report := punctual.Open(v), late.Open(v), marks.Open(v)
+		watermark := keepWatermark(v, scope.Single)
+		inlet.OnRecv(v, func(_ timely.Time, batch []T) error {
+			for i := range batch {
+				switch at, err := At(timeOf(batch[i])); {
+				case err != nil:
+					return err
+				case at < *watermark:
+					aside.Send(Event[T]{batch[i], at})
+				default:
+					*watermark = max(*watermark, trail(at, lateness))
+					out.Send(Event[T]{batch[i], at})
+				}
+			}
+			report.Send(Mark{Watermark: *watermark})
+			return nil
+		})
+	})
+	return Stream[T]{punctual.Stream(), combine(marks.Stream())}, countLate(late.Stream())
 }
 
 // FromEvents is [Assign] for records that are events already.
@@ -162,92 +191,4 @@ func observe[T any](in timely.Stream[Event[T]], markOf func([]Event[T]) Mark) (t
 		})
 	})
 	return events.Stream(), marks.Stream()
-}
-
-// Late is the events that came after the watermark had passed them, and so are in
-// no window.
-type Late[T any] struct {
-	// Events has each in the epoch in which it came.
-	Events timely.Stream[Event[T]]
-	count  *atomic.Int64
-}
-
-// Count returns how many events have been late so far, in all processes and
-// including those before a restored checkpoint. Only process 0 counts. The count is
-// final once the computation has ended. It is safe for concurrent use.
-func (l Late[T]) Count() int64 { return l.count.Load() }
-
-// admit divides events into the timely and the late.
-func admit[T any](in timely.Stream[Event[T]], marks timely.Stream[Mark]) (Stream[T], Late[T]) {
-	if in.Scope().Depth() > 0 {
-		in.Scope().Refuse(errInLoop)
-	}
-	watermarks := combine(marks)
-	stage := scope.NewStage(in.Scope(), "set late events aside").Serial()
-	events := scope.AddInput(stage, in, exchange.Pipeline[Event[T]]())
-	raises := scope.AddInput(stage, watermarks, exchange.Broadcast[Instant]())
-	punctual, late, counts := scope.AddOutput[Event[T]](stage), scope.AddOutput[Event[T]](stage), scope.AddOutput[int](stage)
-	stage.Build(func(v *timely.Vertex) {
-		out, aside, count := punctual.Open(v), late.Open(v), counts.Open(v)
-		// An epoch's watermark may arrive before the last of its events.
-		watermark, previous, since := keepWatermark(v), Beginning, uint64(0)
-		raises.OnRecv(v, func(t timely.Time, batch []Instant) error {
-			previous, since = *watermark, t.Epoch+1
-			*watermark = max(previous, batch[len(batch)-1])
-			return nil
-		})
-		events.OnRecv(v, func(t timely.Time, batch []Event[T]) error {
-			limit := *watermark
-			if t.Epoch < since {
-				limit = previous
-			}
-			kept := batch[:leading(batch, max(limit, firstInstant))]
-			for _, e := range batch[len(kept):] {
-				switch {
-				case e.Time < firstInstant || e.Time > lastInstant:
-					return outOfRange(e.Time.Time())
-				case e.Time < limit:
-					aside.Send(e)
-				default:
-					kept = append(kept, e)
-				}
-			}
-			if len(kept) < len(batch) {
-				count.Send(len(batch) - len(kept))
-			}
-			out.Forward(kept)
-			return nil
-		})
-	})
-	return Stream[T]{punctual.Stream(), watermarks}, Late[T]{late.Stream(), tally(counts.Stream())}
-}
-
-// leading returns how many events at the start of a batch are in range and not before limit.
-func leading[T any](batch []Event[T], limit Instant) int {
-	for i := range batch {
-		if at := batch[i].Time; at < limit || at > lastInstant {
-			return i
-		}
-	}
-	return len(batch)
-}
-
-func tally(counts timely.Stream[int]) *atomic.Int64 {
-	published := new(atomic.Int64)
-	stage := scope.NewStage(counts.Scope(), "count late events").On(1)
-	inlet := scope.AddInput(stage, counts, exchange.Gather[int]())
-	stage.Build(func(v *timely.Vertex) {
-		total := scope.NewValue[int64](v, "count", scope.Single)
-		inlet.OnRecv(v, func(_ timely.Time, batch []int) error {
-			for _, n := range batch {
-				*total += int64(n)
-			}
-			return nil
-		})
-		v.OnEpochs(func(uint64) error {
-			published.Store(*total)
-			return nil
-		})
-	})
-	return published
 }

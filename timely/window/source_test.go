@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -99,4 +100,26 @@ func TestMarksCloseWindowsWithoutEvents(t *testing.T) {
 	if must(t, c.Wait(ctx)); late.Count() != 1 {
 		t.Fatalf("%d late", late.Count())
 	}
+}
+
+func TestInOrderLatenessIgnoresEpochs(t *testing.T) {
+	forSeeds(t, 30, func(t *testing.T, r *rand.Rand) {
+		s, sh := randomScript(r), randomShape(r)
+		var lates []window.Late[event]
+		got := run(t, r, func(g *timely.Graph) timely.Stream[result] {
+			whole := timely.FlatMap(replay(g, slices.Collect(slices.Chunk(s.epochs, 1))), func(epoch []event, emit func(event)) {
+				for _, e := range epoch {
+					emit(e)
+				}
+			})
+			events, late := window.AssignInOrder(whole, func(e event) time.Time { return e.Time.Time() }, s.lateness)
+			lates = append(lates, late)
+			return window.Aggregate(window.Map(events, func(e event) pair { return e.Value }), sh.kind, sortedList()).Values()
+		})
+		singly := script{slices.Collect(slices.Chunk(slices.Concat(s.epochs...), 1)), s.lateness}
+		sameRecords(t, "windows", flatten(got), sh.results(singly.onTime()))
+		if _, _, late := singly.judge(); lates[0].Count() != int64(len(late)) {
+			t.Fatalf("counted %d of %d", lates[0].Count(), len(late))
+		}
+	})
 }

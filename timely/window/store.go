@@ -1,6 +1,7 @@
 package window
 
 import (
+	"reflect"
 	"runtime"
 
 	"github.com/gyre/gyre/exchange"
@@ -49,6 +50,9 @@ func newStore[K comparable, S any](v *timely.Vertex, key *exchange.Key[K], due f
 	s := &store[K, S]{key: key, due: due}
 	s.log.forget()
 	v.Keep("keys", scope.ByGroup, s)
+	v.ReportSize(func() int {
+		return s.index.Bytes() + bytesOf(s.entries) + s.alarms.len*int(reflect.TypeFor[alarm]().Size())
+	})
 	return s
 }
 

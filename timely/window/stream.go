@@ -13,7 +13,6 @@ package window
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
@@ -26,8 +25,8 @@ type Event[T any] struct {
 	Time  Instant
 }
 
-// A Stream is events with watermarks, none of them late. It comes from [Assign],
-// [FromEvents], [FromSplits] or [FromMarks], outside every loop.
+// A Stream is events with watermarks, none of them late. It comes from [Assign]
+// or one of its variants, outside every loop.
 type Stream[T any] struct {
 	// No event is before the watermark of an earlier epoch.
 	events timely.Stream[Event[T]]
@@ -129,7 +128,7 @@ func operate[K comparable, V, U any](in Keyed[K, V], name string, build func(*ti
 	watermarks := scope.AddInput(stage, in.watermarks, exchange.Broadcast[Instant]())
 	outlet := scope.AddOutput[U](stage)
 	stage.Build(func(v *timely.Vertex) {
-		op, watermark, raised := build(v, key, outlet.Open(v)), keepWatermark(v), Beginning
+		op, watermark, raised := build(v, key, outlet.Open(v)), keepWatermark(v, scope.Replicated), Beginning
 		var hashes [run]uint64
 		events.OnRecv(v, func(t timely.Time, batch []keyed[K, V]) error {
 			for len(batch) > 0 {
@@ -159,10 +158,8 @@ func operate[K comparable, V, U any](in Keyed[K, V], name string, build func(*ti
 // run is how many keys are hashed and prefetched together.
 const run = 256
 
-func keepWatermark(v *timely.Vertex) *Instant {
-	watermark := scope.NewValue[Instant](v, "watermark", scope.Replicated)
+func keepWatermark(v *timely.Vertex, sharing scope.Sharing) *Instant {
+	watermark := scope.NewValue[Instant](v, "watermark", sharing)
 	*watermark = Beginning
 	return watermark
 }
-
-var errInLoop = errors.New("event time starts outside every loop")

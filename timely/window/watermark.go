@@ -2,6 +2,7 @@ package window
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/gyre/gyre/exchange"
@@ -46,6 +47,9 @@ func (c *clock) advance(marks []Mark) bool {
 // combine turns marks into watermarks. One vertex does it, so that every worker
 // sees End in the same epoch: one after the last mark's.
 func combine(marks timely.Stream[Mark]) timely.Stream[Instant] {
+	if marks.Scope().Depth() > 0 {
+		marks.Scope().Refuse(errors.New("event time starts outside every loop"))
+	}
 	stage := scope.NewStage(marks.Scope(), "watermark").On(1)
 	inlet, outlet := scope.AddInput(stage, marks, exchange.Gather[Mark]()), scope.AddOutput[Instant](stage)
 	stage.Build(func(v *timely.Vertex) {

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/connect"
+	"github.com/gyre/gyre/timely/graph/graphio"
+	"github.com/gyre/gyre/timely/window"
+)
+
+func init() {
+	commands = append(commands, func(in *invocation) *cobra.Command {
+		w := new(windowJob)
+		command := &cobra.Command{
+			Use:   "window FILE --time COL [--key COL] [--sum COL] (--tumble 1h | --slide 1h --step 15m | --session 30m)",
+			Short: "Count and sum the rows of a CSV or JSON Lines file in windows of time",
+			Args: func(_ *cobra.Command, args []string) error {
+				if len(args) != 1 {
+					return errors.New("window needs one FILE, a quoted glob, or - for standard input")
+				}
+				return nil
+			},
+			DisableFlagsInUseLine: true,
+		}
+		w.register(command.Flags())
+		return in.job(command, job{check: w.check, run: w.run})
+	})
+}
+
+// windowEvent is a row of the input.
+type windowEvent struct {
+	Time time.Time
+	Key  string
+	Sum  float64 `csv:",omitempty" json:",omitempty"`
+}
+
+// Validate has the reader name the line of a time that is out of range.
+func (e *windowEvent) Validate() error {
+	_, err := window.At(e.Time)
+	return err
+}
+
+type windowTotals = window.Two[int64, float64]
+
+func (w *windowJob) run(ctx context.Context, s *session, args []string) error {
+	w.describe(s.parameters)
+	info, err := os.Stat(args[0])
+	live := w.read.Follow || args[0] == "-" || err == nil && !info.Mode().IsRegular()
+	// Sessions close in order of their ends. A live stream cannot wait to sort them by start.
+	byEnd := live && w.lateness.set && w.session.set
+
+	g := timely.NewGraph()
+	rows, timeOf := connect.Read[windowEvent](g, args[0], w.read), func(e windowEvent) time.Time { return e.Time }
+	var events window.Stream[windowEvent]
+	var late window.Late[windowEvent]
+	if !w.lateness.set {
+		events, late = window.Assign(rows, timeOf, window.Unbounded)
+	} else if events, late = window.AssignInOrder(rows, timeOf, w.lateness.span); w.session.set && !byEnd {
+		events, _ = window.FromEvents(events.Events(), window.Unbounded)
+	}
+	values := window.KeyBy(events, func(e windowEvent) (string, float64) { return e.Key, e.Sum })
+	var results window.Stream[window.Result[string, windowTotals]]
+	if w.sum == "" {
+		count := window.Count[float64]()
+		results = window.Aggregate(values, w.kind, window.Aggregator[float64, int64, windowTotals]{
+			Add: count.Add, Merge: count.Merge, Result: func(n *int64) windowTotals { return windowTotals{First: *n} },
+		})
+	} else {
+		results = window.Aggregate(values, w.kind, window.Both(window.Count[float64](), window.FloatSum()))
+	}
+	emit(s, results.Values(), windowRows(w.sum != "", byEnd))
+	if err := s.compute(ctx, g, nil); err != nil {
+		return withWindowFlags(err)
+	}
+	if w.lateness.set && s.first() {
+		fmt.Fprintf(s.stderr, "window: %s left out, more than %v behind an earlier row\n", counted(int(late.Count()), "late row"), &w.lateness)
+	}
+	return nil
+}
+
+// withWindowFlags makes a reader's advice name our flags in place of its options.
+func withWindowFlags(err error) error {
+	text := plainest(err).Error()
+	if advised := optionFlags.Replace(text); advised != text {
+		return errors.New(advised)
+	}
+	return err
+}
+
+func windowRows(sums, byEnd bool) format[window.Result[string, windowTotals]] {
+	type row = window.Result[string, windowTotals]
+	return func(w io.Writer, _ uint64, rows []row) error {
+		slices.SortFunc(rows, func(a, b row) int {
+			if a.Window == b.Window {
+				return compareKeys(a.Key, b.Key)
+			}
+			ends := cmp.Compare(a.Window.End, b.Window.End)
+			if byEnd && ends != 0 {
+				return ends
+			}
+			return cmp.Or(cmp.Compare(a.Window.Start, b.Window.Start), ends)
+		})
+		return writeInOrder(w, len(rows), func(text []byte, from, to int) []byte {
+			var bounds []byte
+			for i, r := range rows[from:to] {
+				if i == 0 || r.Window != rows[from+i-1].Window {
+					bounds = append(r.Window.Start.Time().AppendFormat(bounds[:0], time.RFC3339Nano), '\t')
+					bounds = append(r.Window.End.Time().AppendFormat(bounds, time.RFC3339Nano), '\t')
+				}
+				text = appendInt(append(appendKey(append(text, bounds...), r.Key), '\t'), r.Value.First)
+				if sums {
+					text = appendFloat(append(text, '\t'), r.Value.Second)
+				}
+				text = append(text, '\n')
+			}
+			return text
+		})
+	}
+}
+
+func appendKey(dst []byte, key string) []byte {
+	if !strings.ContainsAny(key, "\t\n\r\\") {
+		return append(dst, key...)
+	}
+	name, _ := graphio.ParseID[graphio.Name](key) // any text but the empty one is a name
+	return graphio.AppendID(dst, name)
+}
+
+// compareKeys puts integers first, by value, and then names, by bytes.
+func compareKeys(a, b string) int {
+	switch class := keyClass(a); {
+	case class != keyClass(b):
+		return cmp.Compare(class, keyClass(b))
+	case class == 1:
+		return strings.Compare(a, b)
+	case class == 0:
+		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+	}
+	return cmp.Or(cmp.Compare(len(b), len(a)), strings.Compare(b, a))
+}
+
+// keyClass is -1 for a negative integer, 0 for any other, and 1 for a name such as 007.
+func keyClass(key string) int {
+	digits, negative := strings.CutPrefix(key, "-")
+	switch {
+	case digits == "" || digits[0]-'0' > 9 || key == "-0" || graphio.KindOf(digits) == graphio.NameIDs:
+		return 1
+	case negative:
+		return -1
+	}
+	return 0
+}
