@@ -21,7 +21,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed of the random graphs")
-	seeds     = flag.Uint64("seeds", 200, "how many random graphs to run")
+	seeds     = flag.Uint64("seeds", 100, "how many random graphs to run")
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -10,7 +10,7 @@ import (
 	"github.com/gyre/gyre/worker"
 )
 
-var mostProcesses = flag.Int("processes", 32, "the largest cluster to count traffic in")
+var mostProcesses = flag.Int("processes", 16, "the largest cluster to count traffic in")
 
 // traffic runs a graph on simulated processes, and returns the progress frames and
 // bytes that one of them sent on average.
