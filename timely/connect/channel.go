@@ -109,6 +109,45 @@ func feed[T any](g *timely.Graph, name string, epochs Epochs, produce func(ctx c
 	return timely.Exchange(values, exchange.LocalFirst[T]())
 }
 
+// ToChannel sends a stream's records to a channel in process 0, each epoch's once it
+// is complete and, with checkpoints on, durable. The dataflow waits for the
+// receiver. The channel is closed once the computation has finished, but not if it
+// fails. After the process restarts, the last checkpoint's records may come again.
+func ToChannel[T any](in timely.Stream[T], to chan<- T) *timely.Probe {
+	return timely.Deliver(in, "channel", &channel[T]{to: to})
+}
+
+type channel[T any] struct {
+	to       chan<- T
+	position uint64
+	taken    int // of the records from position on
+}
+
+func (c *channel[T]) Open(context.Context, timely.Attempt) (uint64, error) { return c.position, nil }
+
+func (c *channel[T]) Commit(ctx context.Context, epochs []timely.Epoch[T], next uint64) error {
+	for _, epoch := range epochs {
+		for _, record := range epoch.Records[c.taken:] {
+			select {
+			case c.to <- record:
+				c.taken++
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			}
+		}
+		c.position, c.taken = epoch.Number+1, 0
+	}
+	c.position = next
+	return nil
+}
+
+func (c *channel[T]) Close(finished bool) error {
+	if finished {
+		close(c.to)
+	}
+	return nil
+}
+
 // Values yields a result's records, epoch by epoch, until its stream ends. An error
 // is the last thing yielded.
 func Values[T any](ctx context.Context, result *timely.Result[T]) iter.Seq2[T, error] {

@@ -154,15 +154,16 @@ func note(evidence *cell.Evidence, k kind, text []byte) {
 
 // csvDecoder turns rows into records, for one goroutine.
 type csvDecoder[T any] struct {
-	record T
-	slots  []slot
-	rows   rows
-	parser cell.Parser
+	record   T
+	slots    []slot
+	validate func() error
+	rows     rows
+	parser   cell.Parser
 }
 
 func newCSVDecoder[T any](fields []field) *csvDecoder[T] {
 	d := new(csvDecoder[T])
-	d.slots = slotsOf(&d.record, fields)
+	d.slots, d.validate = slotsOf(&d.record, fields), validatorOf(&d.record)
 	return d
 }
 
@@ -211,6 +212,9 @@ func (d *csvDecoder[T]) fill(l *layout) error {
 		} else if !s.mayBeEmpty {
 			return s.fail(errEmpty)
 		}
+	}
+	if d.validate != nil {
+		return d.validate()
 	}
 	return nil
 }

@@ -149,7 +149,7 @@ func (f *file) finishLine() error {
 	return nil
 }
 
-var errLongRecord = fmt.Errorf("the record is longer than the limit of %d MiB: is a quote left open?", textfile.MaxLine>>20) //nolint:revive,staticcheck // a question
+var errLongRecord = fmt.Errorf("the record is longer than the limit of %d MiB, as when a quote is left open", textfile.MaxLine>>20)
 
 // next returns the whole records in the next size bytes, or the one that starts
 // there. With fewer bytes so far it returns nothing, unless hurried. Only a hurry

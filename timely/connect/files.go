@@ -60,7 +60,7 @@ func newFiles(v *timely.Vertex, r *reading, out *timely.Output[block]) *files {
 	if s.isPipe = r.path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir(); s.isPipe {
 		refuseReplay(v, "a pipe")
 	} else {
-		v.Keep("positions", scope.BySplit, s)
+		v.KeepInput("positions", scope.BySplit, s)
 	}
 	v.OnClose(func() {
 		for _, f := range s.list {
@@ -157,8 +157,10 @@ func (s *files) serve(f *file, due bool) (bool, error) {
 }
 
 func (s *files) send(b block) {
-	s.turn++
-	b.Turn, s.sent = s.turn, true
+	if s.sent = true; !s.InOrder {
+		s.turn++
+		b.Turn = s.turn
+	}
 	s.out.Send(b)
 }
 

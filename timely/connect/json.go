@@ -128,11 +128,12 @@ func (k *keys) match(quoted []byte) *key {
 
 // jsonDecoder turns objects into records, for one goroutine.
 type jsonDecoder[T any] struct {
-	record T
-	slots  []slot
-	keys   *keys
-	object object
-	values []member // by slot
+	record   T
+	slots    []slot
+	validate func() error
+	keys     *keys
+	object   object
+	values   []member // by slot
 	// JSON's own numbers have a decimal point, whatever those in strings have.
 	numbers, strings cell.Parser
 }
@@ -145,7 +146,7 @@ type member struct {
 
 func newJSONDecoder[T any](fields []field) *jsonDecoder[T] {
 	d := &jsonDecoder[T]{keys: newKeys(fields), values: make([]member, len(fields))}
-	d.slots = slotsOf(&d.record, fields)
+	d.slots, d.validate = slotsOf(&d.record, fields), validatorOf(&d.record)
 	return d
 }
 
@@ -200,6 +201,9 @@ func (d *jsonDecoder[T]) fill(text []byte) error {
 		if err := d.set(&d.slots[i], &d.values[i]); err != nil {
 			return d.slots[i].fail(err)
 		}
+	}
+	if d.validate != nil {
+		return d.validate()
 	}
 	return nil
 }

@@ -43,6 +43,8 @@ type Options struct {
 	// Interleave reads all the files of a glob side by side, on many workers.
 	// Otherwise they are read one after another, in order of name.
 	Interleave bool
+	// InOrder parses everything on worker 0, so that records keep their order.
+	InOrder bool
 	// EpochBytes is the text in an epoch: 4 MiB by default, at most 1 GiB. With
 	// Interleave it is that of each file.
 	EpochBytes int

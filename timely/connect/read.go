@@ -8,7 +8,8 @@
 // Records are structs. A field is filled from the column or key that its csv or
 // json tag names, or else from the one with its own name, ignoring case, spaces and
 // punctuation. Strings and pointers may be empty; fields tagged omitempty may be
-// empty or absent.
+// empty or absent. If the struct has a method Validate() error, a record that fails
+// it is a bad record.
 package connect
 
 import (

@@ -19,7 +19,7 @@ import (
 // refuseReplay is for a source that cannot be read again. It declares no state, so
 // that a rescale is refused too.
 func refuseReplay(v *timely.Vertex, what string) {
-	if c, ok := any(v).(interface{ Checkpointed() bool }); ok && c.Checkpointed() {
+	if v.Checkpointed() {
 		v.Fail(fmt.Errorf("%s cannot be read again after a crash: with checkpoints on, read from a file or Kafka", what))
 	}
 }

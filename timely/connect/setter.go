@@ -31,6 +31,14 @@ func slotsOf[T any](scratch *T, fields []field) []slot {
 	return slots
 }
 
+// validatorOf returns the scratch record's Validate method, or nil.
+func validatorOf[T any](scratch *T) func() error {
+	if v, ok := any(scratch).(interface{ Validate() error }); ok {
+		return v.Validate
+	}
+	return nil
+}
+
 var errEmpty = errors.New("the value is empty (a pointer field or an omitempty tag allows that)")
 
 func (s *slot) fail(cause error) error { return fmt.Errorf("%s: %w", s.name, cause) }

@@ -1,0 +1,245 @@
+package connect
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/gyre/gyre/timely"
+)
+
+// File returns a destination that writes header and then what encode appends for
+// each epoch, compressed if path ends in .gz or .zst. It writes to path.partial, and
+// renames that once the computation has finished.
+//
+// With checkpoints the file ends byte for byte as an undisturbed run's, provided
+// that encode gives the same bytes for the same records in any order. Its position
+// is kept in the folder .NAME.gyre beside it. "-" is standard output, which like a
+// pipe cannot be used with checkpoints.
+func File[T any](path string, header []byte, encode func(dst []byte, epoch timely.Epoch[T]) ([]byte, error)) timely.Destination[T] {
+	return &fileSink[T]{sink: sink{path: path, header: header}, encode: encode}
+}
+
+type fileSink[T any] struct {
+	sink
+	encode func([]byte, timely.Epoch[T]) ([]byte, error)
+	text   []byte
+}
+
+func (s *fileSink[T]) Commit(_ context.Context, epochs []timely.Epoch[T], next uint64) (err error) {
+	defer func() { err = s.describe(err) }()
+	if err := s.ledger.check(); err != nil {
+		return err
+	}
+	if s.file == nil {
+		if err := s.reopenFinished(); err != nil {
+			return err
+		}
+	}
+	for _, epoch := range epochs {
+		if s.text, err = s.encode(s.text[:0], epoch); err != nil {
+			return err
+		}
+		if err := s.write(s.text); err != nil {
+			return err
+		}
+	}
+	s.at.Position = next
+	return s.record()
+}
+
+// sink is the part of a file destination that does not depend on its records.
+//
+// An epoch's bytes and their offset are the same in every attempt, since it is
+// committed only once a checkpoint holds its records. So a write by an attempt that
+// has been replaced does no harm, and no lock is needed that a frozen process
+// could keep.
+type sink struct {
+	path   string
+	header []byte
+	ledger *ledger // with checkpoints
+	at     entry
+	file   *os.File // nil while a finished file has nothing to add
+	direct bool     // file is not a regular one, and is written in place
+	opened bool
+
+	compressor interface {
+		io.WriteCloser
+		Reset(io.Writer)
+	}
+	compressed bytes.Buffer
+}
+
+func (s *sink) partial() string { return s.path + ".partial" }
+
+func (s *sink) describe(err error) error {
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", s.path, err)
+	}
+	return nil
+}
+
+func (s *sink) Open(_ context.Context, attempt timely.Attempt) (uint64, error) {
+	err := s.open(attempt)
+	if err != nil {
+		_ = s.release() // the first error is the cause
+	}
+	s.opened = err == nil
+	return s.at.Position, s.describe(err)
+}
+
+func (s *sink) open(attempt timely.Attempt) (err error) {
+	info, statErr := os.Stat(s.path)
+	s.direct = s.path == "-" || statErr == nil && !info.Mode().IsRegular()
+	resumed := s.opened // without checkpoints, after a rescale
+	switch {
+	case s.direct && s.path != "-" && info.IsDir():
+		return errors.New("it is a folder")
+	case s.direct && attempt.Job != "":
+		return errors.New("with checkpoints on, output must go to a regular file")
+	case attempt.Job != "":
+		if s.ledger, s.at, resumed, err = openLedger(s.path, attempt); err != nil {
+			return err
+		}
+	}
+	switch {
+	case s.path == "-":
+		s.file = os.Stdout
+	case s.direct:
+		s.file, err = os.OpenFile(s.path, os.O_WRONLY, 0)
+	case resumed:
+		err = s.resume()
+	default:
+		// A new file, which an earlier job that is still running cannot write to.
+		if err = os.Remove(s.partial()); err == nil || errors.Is(err, fs.ErrNotExist) {
+			s.file, err = os.OpenFile(s.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		}
+	}
+	if err == nil && !resumed {
+		err = s.write(s.header)
+	}
+	if err == nil && s.ledger != nil {
+		err = syncDir(filepath.Dir(s.path))
+	}
+	if err != nil {
+		return err
+	}
+	return s.record()
+}
+
+var errOutputChanged = errors.New("the output written before the checkpoint is gone or has changed")
+
+func (s *sink) resume() (err error) {
+	if s.file, err = os.OpenFile(s.partial(), os.O_WRONLY, 0); errors.Is(err, fs.ErrNotExist) {
+		if info, err := os.Stat(s.path); err != nil || info.Size() != s.at.Size {
+			return errOutputChanged
+		}
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if info, err := s.file.Stat(); err != nil || info.Size() < s.at.Size {
+		return errors.Join(errOutputChanged, err)
+	}
+	return nil
+}
+
+// reopenFinished goes on from a copy of a finished file, which stays whole meanwhile.
+func (s *sink) reopenFinished() (err error) {
+	finished, err := os.Open(s.path)
+	if err != nil {
+		return err
+	}
+	defer finished.Close()
+	sum := crc32.New(castagnoli)
+	err = s.ledger.replace(s.partial(), func(f *os.File) error {
+		if _, err := io.Copy(io.MultiWriter(f, sum), finished); err != nil || sum.Sum32() == s.at.Sum {
+			return err
+		}
+		return errOutputChanged
+	})
+	if err != nil {
+		return err
+	}
+	return s.resume()
+}
+
+// write adds text. Each is compressed by itself, so that the bytes do not depend
+// on how epochs were grouped into commits.
+func (s *sink) write(text []byte) (err error) {
+	if s.compressor == nil {
+		switch filepath.Ext(s.path) {
+		case ".gz":
+			s.compressor = gzip.NewWriter(nil)
+		case ".zst":
+			if s.compressor, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)); err != nil {
+				return err
+			}
+		}
+	}
+	if s.compressor != nil {
+		s.compressed.Reset()
+		s.compressor.Reset(&s.compressed)
+		if _, err := s.compressor.Write(text); err != nil {
+			return err
+		}
+		if err := s.compressor.Close(); err != nil {
+			return err
+		}
+		text = s.compressed.Bytes()
+	}
+	if s.direct {
+		_, err = s.file.Write(text)
+	} else {
+		_, err = s.file.WriteAt(text, s.at.Size)
+	}
+	s.at.Size, s.at.Sum = s.at.Size+int64(len(text)), crc32.Update(s.at.Sum, castagnoli, text)
+	return err
+}
+
+// record makes what has been written durable, and then its position.
+func (s *sink) record() error {
+	if s.ledger == nil {
+		return nil
+	}
+	if s.file != nil {
+		if err := s.file.Sync(); err != nil {
+			return err
+		}
+	}
+	return s.ledger.write(s.at)
+}
+
+func (s *sink) Close(finished bool) error {
+	if !finished || s.direct || s.file == nil {
+		return s.describe(s.release())
+	}
+	err := s.ledger.check()
+	if err == nil {
+		err = errors.Join(s.file.Truncate(s.at.Size), s.file.Sync())
+	}
+	if err = errors.Join(err, s.release()); err == nil {
+		err = os.Rename(s.partial(), s.path)
+	}
+	if err == nil {
+		err = syncDir(filepath.Dir(s.path))
+	}
+	return s.describe(err)
+}
+
+func (s *sink) release() error {
+	file := s.file
+	if s.file = nil; file == nil || s.path == "-" {
+		return nil
+	}
+	return file.Close()
+}
