@@ -34,6 +34,10 @@ type Checkpoints struct {
 	// Rebuild accepts a checkpoint of another Version. Input collections and the
 	// positions of sources are loaded, and all else is computed again.
 	Rebuild bool
+	// StartOver runs from epoch 0 rather than refuse a checkpoint, and then replaces
+	// it. Destinations are not given the epochs that they have. It suits programs
+	// whose sources can read all their input again.
+	StartOver bool
 }
 
 // ErrIncompatible is matched by the error for a checkpoint of another dataflow,
@@ -48,6 +52,15 @@ func (c Checkpoints) String() string {
 		return "no checkpoints"
 	}
 	return fmt.Sprintf("checkpoints of version %q with parameters %q", c.Version, c.Parameters)
+}
+
+// choose returns the checkpoint to resume from, which is saved or none.
+func (c Checkpoints) choose(graph []string, saved *snapshot.Checkpoint) (*snapshot.Checkpoint, error) {
+	err := c.compare(graph, saved)
+	if err != nil && c.StartOver {
+		return nil, nil
+	}
+	return saved, err
 }
 
 // compare names the first difference that rules out resuming from a checkpoint.

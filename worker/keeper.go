@@ -15,7 +15,7 @@ import (
 type keeper struct {
 	process *Process
 	log     *snapshot.Log // used by one background task at a time
-	stale   bool          // the store's parts are of another version
+	stale   bool          // the store's parts are not what the state was loaded from
 
 	mu       sync.Mutex
 	due      bool   // a checkpoint is wanted

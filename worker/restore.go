@@ -35,7 +35,7 @@ func (p *Process) open() error {
 	// A mistyped command must not fence the run that is using the store.
 	saved, err := snapshot.Latest(p.ctx, settings.Store)
 	if err == nil {
-		if err := settings.compare(graph, saved); err != nil {
+		if _, err := settings.choose(graph, saved); err != nil {
 			return err
 		}
 		p.keeper.log, saved, err = snapshot.Open(p.ctx, settings.Store)
@@ -43,25 +43,34 @@ func (p *Process) open() error {
 	if err != nil {
 		return fmt.Errorf("opening the checkpoint store: %w", err)
 	}
-	if err := settings.compare(graph, saved); err != nil {
+	if saved, err = settings.choose(graph, saved); err != nil {
 		return err
 	}
 	attempt := p.keeper.log.Attempt()
-	p.keeper.stale = saved != nil && saved.Version != settings.Version
+	p.keeper.stale = saved == nil || saved.Version != settings.Version
 	for to := 1; to < p.layout.Processes; to++ {
-		p.tell(to, beginTag, encode(attempt))
+		p.tell(to, beginTag, encode(beginning{attempt, saved == nil}))
 	}
 	return p.resume(attempt, saved)
 }
 
+// beginning is what process 0 has made of the store.
+type beginning struct {
+	Attempt snapshot.Attempt
+	Afresh  bool
+}
+
 // begin is open for the other processes.
-func (p *Process) begin(attempt snapshot.Attempt) {
+func (p *Process) begin(b beginning) {
 	p.background(func() error {
-		saved, err := snapshot.Join(p.ctx, p.job.config.Checkpoints.Store, attempt)
+		saved, err := snapshot.Join(p.ctx, p.job.config.Checkpoints.Store, b.Attempt)
 		if err != nil {
 			return fmt.Errorf("opening the checkpoint store: %w", err)
 		}
-		return p.resume(attempt, saved)
+		if b.Afresh {
+			saved = nil
+		}
+		return p.resume(b.Attempt, saved)
 	})
 }
 

@@ -42,6 +42,9 @@ type Flags struct {
 	// JoinTimeout and SilenceTimeout are those of [exchange.Cluster].
 	JoinTimeout, SilenceTimeout time.Duration
 
+	// Checkpoints goes into the program's configuration. With a store, it sets Restart.
+	Checkpoints timely.Checkpoints
+
 	// Restart replaces a local process that dies or freezes, at the same
 	// address. That is of use only if the computation recovers from checkpoints.
 	Restart bool
@@ -131,6 +134,13 @@ var called atomic.Bool
 // returns when all have ended, with the first failure of any, and they do not
 // outlive the caller however it ends.
 func Run(ctx context.Context, flags Flags, program Program) error {
+	if run := program; flags.Checkpoints.Store != nil {
+		flags.Restart = true
+		program = func(ctx context.Context, config timely.Config) error {
+			config.Checkpoints = flags.Checkpoints
+			return run(ctx, config)
+		}
+	}
 	again := called.Swap(true)
 	if parent != nil && !again {
 		parent.serve(ctx, program)
