@@ -67,12 +67,16 @@ func (n *node[K, V]) stream() timely.Stream[Change[K, V]] {
 func (c Collection[K, V]) Scope() *scope.Scope { return c.scope }
 
 // Changes returns each time's net changes: no record appears twice, and no weight is 0.
-func (c Collection[K, V]) Changes() timely.Stream[Change[K, V]] { return c.Consolidate().stream() }
+func (c Collection[K, V]) Changes() timely.Stream[Change[K, V]] { return c.Consolidate().Stream() }
+
+// Stream returns the changes as they flow, for consumers that only add them up. A record
+// may appear many times, and some changes may cancel.
+func (c Collection[K, V]) Stream() timely.Stream[Change[K, V]] { return c.stream() }
 
 // linear adds a stage that treats each change by itself.
 func linear[K, V, K2, V2 comparable](c Collection[K, V], name string, f func(timely.Time, []Change[K, V], *timely.Output[Change[K2, V2]])) Collection[K2, V2] {
 	by := exchange.Pipeline[Change[K, V]]()
-	return of(timely.Unary(c.stream(), name, by, func(v *timely.Vertex, out *timely.Output[Change[K2, V2]]) timely.Recv[Change[K, V]] {
+	return of(timely.Unary(c.Stream(), name, by, func(v *timely.Vertex, out *timely.Output[Change[K2, V2]]) timely.Recv[Change[K, V]] {
 		v.Stateless()
 		return func(t timely.Time, batch []Change[K, V]) error {
 			f(t, batch, out)
@@ -105,7 +109,7 @@ func FlatMap[K, V, K2, V2 comparable](c Collection[K, V], f func(key K, value V,
 
 // Filter keeps the records for which keep returns true.
 func (c Collection[K, V]) Filter(keep func(K, V) bool) Collection[K, V] {
-	return of(timely.Filter(c.stream(), func(change Change[K, V]) bool { return keep(change.Key, change.Value) }), c.traits)
+	return of(timely.Filter(c.Stream(), func(change Change[K, V]) bool { return keep(change.Key, change.Value) }), c.traits)
 }
 
 // Negate turns every weight round, so that concatenating the result subtracts c.
@@ -122,9 +126,9 @@ func (c Collection[K, V]) Negate() Collection[K, V] {
 func (c Collection[K, V]) Concat(others ...Collection[K, V]) Collection[K, V] {
 	all, streams := c.traits, make([]timely.Stream[Change[K, V]], len(others))
 	for i, other := range others {
-		all, streams[i] = all.and(other.traits), other.stream()
+		all, streams[i] = all.and(other.traits), other.Stream()
 	}
-	return of(c.stream().Concat(streams...), all)
+	return of(c.Stream().Concat(streams...), all)
 }
 
 // Transpose swaps each record's key and value. Asking again gives the same

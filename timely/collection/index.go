@@ -155,7 +155,7 @@ func Keys[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
 // [Watch] do this for themselves.
 func (c Collection[K, V]) Consolidate() Collection[K, V] {
 	keys, values := identityOf[K](c.scope), identityOf[V](c.scope)
-	return of(timely.Unary(c.stream(), "consolidate", byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, V]]) timely.Recv[Change[K, V]] {
+	return of(timely.Unary(c.Stream(), "consolidate", byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, V]]) timely.Recv[Change[K, V]] {
 		v.Stateless()
 		m, dictionaries := merger[V]{is: values}, poolOf[dictionary[K]]()
 		return newIntake(v, keys, values, func(_ timely.Time, _ int, w *workspace[K, V]) {

@@ -73,7 +73,7 @@ func admit[K, V comparable](changes timely.Stream[Change[K, V]], t traits) Colle
 // when a new version rebuilds.
 func kept[K, V comparable](c Collection[K, V], name string) Collection[K, V] {
 	tee := scope.NewStage(c.scope, "copy "+name)
-	inlet := scope.AddInput(tee, c.stream(), exchange.Pipeline[Change[K, V]]())
+	inlet := scope.AddInput(tee, c.Stream(), exchange.Pipeline[Change[K, V]]())
 	onward, copies := scope.AddOutput[Change[K, V]](tee), scope.AddOutput[Change[K, V]](tee)
 	tee.Build(func(v *timely.Vertex) {
 		v.Stateless()

@@ -16,19 +16,19 @@ const DefaultLimit = 1 << 24
 func (c Collection[K, V]) Enter(l *loop.Context) Collection[K, V] {
 	return Collection[K, V]{&node[K, V]{
 		scope: l.Scope(), traits: c.traits, outer: c.node, loop: l,
-		build: func() timely.Stream[Change[K, V]] { return loop.Enter(l, c.stream()) },
+		build: func() timely.Stream[Change[K, V]] { return loop.Enter(l, c.Stream()) },
 	}}
 }
 
 // EnterAt adds each record to a loop only from an iteration of its own. Letting the
 // likely winners in first, such as small labels, can save most of a loop's work.
 func (c Collection[K, V]) EnterAt(l *loop.Context, iteration func(K, V) int) Collection[K, V] {
-	return of(loop.EnterAt(l, c.stream(), func(change Change[K, V]) int { return iteration(change.Key, change.Value) }), c.traits)
+	return of(loop.EnterAt(l, c.Stream(), func(change Change[K, V]) int { return iteration(change.Key, change.Value) }), c.traits)
 }
 
 // Leave gives, outside a loop, what the collection settles on inside.
 func (c Collection[K, V]) Leave(l *loop.Context) Collection[K, V] {
-	return of(loop.Leave(l, c.stream()), c.traits)
+	return of(loop.Leave(l, c.Stream()), c.traits)
 }
 
 // A Variable is a collection that is defined in terms of itself. It is empty in
@@ -50,7 +50,7 @@ func (x Variable[K, V]) Set(next Collection[K, V]) {
 	if next.traits.circulating {
 		next = next.Consolidate()
 	}
-	x.feedback.Connect(next.stream())
+	x.feedback.Connect(next.Stream())
 }
 
 // Iterate applies body to a collection, and again to the result, until that no longer

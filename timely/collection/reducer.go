@@ -14,7 +14,7 @@ type logic[K, V, O any] func(results []entry[O], key K, values []entry[V]) []ent
 // reduce adds a reduction. With a ranking, only the first values reach the logic.
 func reduce[K, V, O comparable](c Collection[K, V], name string, rank *ranking[V], open func() logic[K, V, O]) Collection[K, O] {
 	keys, values, results := identityOf[K](c.scope), identityOf[V](c.scope), identityOf[O](c.scope)
-	return of(timely.Unary(c.stream(), name, byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, O]]) timely.Recv[Change[K, V]] {
+	return of(timely.Unary(c.Stream(), name, byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, O]]) timely.Recv[Change[K, V]] {
 		r := &reducer[K, V, O]{
 			table: newTable(keys, values, results), logic: open(), rank: rank, out: out,
 			looping: c.scope.Depth() > 0, spaces: poolOf[reduction[V, O]](),
