@@ -47,7 +47,9 @@ func TestRunsInAnotherModule(t *testing.T) {
 	run(repository, "git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Snapshot")
 	run(repository, "git", "tag", "v0.0.1")
 
-	// The libraries come from the user's module cache, where building this test put them.
+	// The libraries are used where building this test put them, so they are compiled already.
+	const replacement = `{{with .Module}}{{if not .Main}}-replace={{.Path}}={{.Dir}}{{end}}{{end}}`
+	libraries := strings.Split(run(".", "go", "list", "-deps", "-f", replacement), "\n")
 	proxy := fileURL(filepath.Join(run(app, "go", "env", "GOMODCACHE"), "cache", "download")) + "," + run(app, "go", "env", "GOPROXY")
 	env = append(env, "GOPRIVATE="+module, "GONOPROXY="+module, "GOPROXY="+proxy, "GOSUMDB=off",
 		"GOMODCACHE="+t.TempDir(), "GOFLAGS=-mod=mod -modcacherw", "GOWORK=off")
@@ -59,7 +61,7 @@ func TestRunsInAnotherModule(t *testing.T) {
 		t.Fatal(err)
 	}
 	run(app, "go", "mod", "init", "example.com/app")
-	run(app, "go", "mod", "edit", "-require", module+"@v0.0.1")
+	run(app, "go", append([]string{"mod", "edit", "-require", module + "@v0.0.1"}, libraries...)...)
 	if got := run(app, "go", "run", "."); !strings.HasSuffix(got, "epoch 2: 97 reaches 1 in 118 steps") {
 		t.Errorf("it printed %q", got)
 	}
