@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,6 +41,7 @@ type graphJob struct {
 	markEpochs       bool
 
 	file *graphio.File
+	log  *changeLog // in process 0, with --changes
 }
 
 func graphCommand(in *invocation, name, about string) *cobra.Command {
@@ -58,6 +60,8 @@ func graphCommand(in *invocation, name, about string) *cobra.Command {
 	case "cdlp":
 		flags.IntVar(&j.iterations, "iterations", 10, "run `N` iterations")
 	}
+	flags.StringVar(&j.changes, "changes", "", `follow the lines "+ from to [weight]", "- from to [weight]" and "commit" in `+"`FILE`, which may be a pipe")
+	flags.BoolVar(&j.markEpochs, "mark-epochs", false, `end each epoch's rows with "epoch  commit"`)
 	flags.BoolVar(&j.options.Undirected, "undirected", false, "make each edge stand for its reverse too")
 	flags.StringVar(&j.options.Vertices, "vertices", "", "add the vertices in `FILE`, one a row")
 	flags.BoolVar(&j.header, "header", false, "the first row names the columns")
@@ -139,12 +143,27 @@ func (j *graphJob) run(ctx context.Context, given string) (err error) {
 		j.parameters[flag] = fmt.Sprint(value)
 	}
 
-	kind := j.file.IDKind()
+	kind := max(j.file.IDKind(), graphio.IDKind(j.savedIDs()))
 	if j.source != "" {
 		kind = max(kind, graphio.KindOf(j.source))
 	}
 	attempts := [...]func(context.Context, *graphJob) error{once[uint32], once[uint64], once[graphio.Name]}
+	if j.changes != "" {
+		attempts = [...]func(context.Context, *graphJob) error{follow[uint32], follow[uint64], follow[graphio.Name]}
+	}
+	if err := j.checkReplayable(j.changes); err != nil {
+		return err
+	}
 	for ; ; kind++ {
+		// With checkpoints, output may lag, so wider ids go through all the changes again.
+		if j.changes != "" && j.first() && (j.log == nil || j.checkpointed()) {
+			var stop func()
+			if j.log, stop, err = openChanges(ctx, j.changes, j.name == "sssp"); err != nil {
+				return err
+			}
+			defer stop()
+		}
+		j.parameters[idsParameter] = strconv.Itoa(int(kind))
 		// From another process, an error is only text.
 		if err = attempts[kind](ctx, j); err == nil || kind == graphio.NameIDs || !strings.Contains(err.Error(), graphio.ErrWiderID.Error()) {
 			return err

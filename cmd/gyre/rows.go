@@ -29,26 +29,35 @@ func appendFloat(dst []byte, value float64) []byte {
 // pairRows is the format "id  value", sorted by id.
 func pairRows[N graphio.ID, V any](appendValue appender[V]) format[timely.Pair[N, V]] {
 	return func(w io.Writer, _ uint64, pairs []timely.Pair[N, V]) error {
-		ids := make([]N, len(pairs))
-		for i, p := range pairs {
-			ids[i] = p.Key
-		}
-		order := graphio.Order(ids)
-		return writeInOrder(w, len(pairs), func(text []byte, from, to int) []byte {
-			// Fetched first, so that the cache misses overlap.
-			var run [256]timely.Pair[N, V]
-			for ; from < to; from += len(run) {
-				n := min(len(run), to-from)
-				for i, at := range order[from : from+n] {
-					run[i] = pairs[at]
-				}
-				for _, p := range run[:n] {
-					text = append(appendValue(append(graphio.AppendID(text, p.Key), '\t'), p.Value), '\n')
-				}
-			}
-			return text
+		return writeSorted(w, pairs, func(p timely.Pair[N, V]) N { return p.Key }, nil, func(text []byte, p timely.Pair[N, V]) []byte {
+			return append(appendValue(append(graphio.AppendID(text, p.Key), '\t'), p.Value), '\n')
 		})
 	}
+}
+
+// writeSorted writes a row for each record, in a stable order by id, and an ending.
+func writeSorted[T any, N graphio.ID](w io.Writer, records []T, id func(T) N, ending []byte, appendRow appender[T]) error {
+	ids := make([]N, len(records))
+	for i, record := range records {
+		ids[i] = id(record)
+	}
+	order := graphio.Order(ids)
+	return writeInOrder(w, len(records), func(text []byte, from, to int) []byte {
+		run := make([]T, min(to-from, 256)) // fetched first, so that the cache misses overlap
+		for ; from < to; from += len(run) {
+			run = run[:min(len(run), to-from)]
+			for i, at := range order[from : from+len(run)] {
+				run[i] = records[at]
+			}
+			for _, record := range run {
+				text = appendRow(text, record)
+			}
+		}
+		if to == len(records) {
+			text = append(text, ending...)
+		}
+		return text
+	})
 }
 
 // writeInOrder writes n rows, which it has appended in ranges on every core.
