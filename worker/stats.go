@@ -29,7 +29,7 @@ type Stats struct {
 	Stages     []StageStats
 	Connectors []ConnectorStats
 	Loops      []LoopStats // each after the loop that it is in
-	Workers    []WorkerStats
+	Workers    []Activity
 	Processes  []ProcessStats
 }
 
@@ -86,6 +86,8 @@ func (s StageStats) Skew() float64 {
 type ConnectorStats struct {
 	// From and To index Stats.Stages.
 	From, To int
+	// Output is which of the first stage's outputs it carries.
+	Output int
 	// Partition is "pipeline", "by key", "round-robin", "broadcast", "direct",
 	// "local-first", "custom" or "gather locally".
 	Partition string
@@ -103,8 +105,8 @@ type LoopStats struct {
 	Iterations int
 }
 
-// WorkerStats describes a worker.
-type WorkerStats struct {
+// Activity describes what a worker does.
+type Activity struct {
 	Process int
 	// Busy is the time in which it did not wait, and Overhead the part of that which
 	// went on messages and progress rather than callbacks.
@@ -146,7 +148,7 @@ func (s Stats) Since(earlier Stats) Stats {
 	s.Connectors = subtract(s.Connectors, earlier.Connectors, func(a *ConnectorStats, b ConnectorStats) {
 		reduce(&a.Records, b.Records)
 	})
-	s.Workers = subtract(s.Workers, earlier.Workers, func(a *WorkerStats, b WorkerStats) {
+	s.Workers = subtract(s.Workers, earlier.Workers, func(a *Activity, b Activity) {
 		reduce(&a.Busy, b.Busy)
 		reduce(&a.Overhead, b.Overhead)
 	})

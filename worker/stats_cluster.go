@@ -31,11 +31,10 @@ func (p *Process) reportBox() *reportBox { return &p.workers[0].gauge.others }
 func (p *Process) hearStats(from int, tag controlTag, body []byte) error {
 	if tag == statsQuestionTag {
 		return decode(body, func(question uint64) {
-			p.background(func() error {
+			go func() {
 				report, _ := p.report()
 				p.tell(from, statsAnswerTag, encode(reportAnswer{question, report}))
-				return nil
-			})
+			}()
 		})
 	}
 	box := p.reportBox()

@@ -86,7 +86,7 @@ func (s *Stats) describe(graph *plan.Graph, peers int, frontiers []progress.Time
 		})
 	}
 	for _, c := range graph.Connectors {
-		s.Connectors = append(s.Connectors, ConnectorStats{From: c.From.Stage.Index, To: c.To.Index, Partition: c.Route.String()})
+		s.Connectors = append(s.Connectors, ConnectorStats{From: c.From.Stage.Index, To: c.To.Index, Output: c.From.Index, Partition: c.Route.String()})
 	}
 }
 
@@ -97,7 +97,7 @@ type stageSums struct {
 }
 
 func (s *Stats) addWorker(graph *plan.Graph, process int, w workerReport, sums []stageSums) {
-	index, total := len(s.Workers), WorkerStats{Process: process, Busy: w.Overhead, Overhead: w.Overhead, Stuck: w.Stuck}
+	index, total := len(s.Workers), Activity{Process: process, Busy: w.Overhead, Overhead: w.Overhead, Stuck: w.Stuck}
 	for i := range s.Stages {
 		stage := &s.Stages[i]
 		if index >= len(stage.Vertices) {

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// A worker that is busy for this part of the time has a bottleneck.
-	loaded = 0.5
+	// A worker that is busy for the part loaded of the time has a bottleneck, if one
+	// stage takes the part dominant of that.
+	loaded, dominant = 0.5, 0.2
 	// A stage is skewed if one vertex gets this many times the mean, once there are
 	// so many records to a vertex that chance would not do that.
 	skewed, enoughRecords = 1.5, 100
@@ -206,7 +207,7 @@ func (v *view) markBottleneck(s timely.Stats) {
 			stage, most = i, candidate.Vertices[busiest].Busy
 		}
 	}
-	if stage >= 0 && v.Workers[busiest].Busy >= loaded {
+	if stage >= 0 && v.Workers[busiest].Busy >= loaded && most.Seconds() >= dominant*s.Workers[busiest].Busy.Seconds() {
 		v.Stages[stage].Bottleneck = true
 		v.Notes = append(v.Notes, note{"bottleneck", stage, fmt.Sprintf("%s takes %.0f%% of worker %d, which is %.0f%% busy.",
 			s.Stages[stage].ID, 100*fraction(s, most), busiest, 100*v.Workers[busiest].Busy)})
@@ -216,7 +217,7 @@ func (v *view) markBottleneck(s timely.Stats) {
 // markSkew looks where records are dealt out by their contents, not at every stage
 // downstream that inherits the result.
 func (v *view) markSkew(s timely.Stats) {
-	const mostNotes = 3
+	const mostNotes = 2
 	var found []int
 	for _, c := range s.Connectors {
 		stage := s.Stages[c.To]

@@ -78,10 +78,9 @@ func Fit(s timely.Stats) (*Model, error) {
 		stations: make([]station, len(s.Stages)), processes: len(s.Processes),
 		gap: lawOf(s.Epochs.Gaps), size: lawOf(s.Epochs.Sizes), span: s.Epochs.Spans.Mean(),
 	}
-	fed, delivered := make([]bool, len(s.Stages)), make([]float64, len(s.Stages))
+	fed := make([]bool, len(s.Stages))
 	for _, c := range s.Connectors {
 		fed[c.To] = true
-		delivered[c.From] += distinct(s, c)
 	}
 	// The engine's own time is charged to the stages, in proportion.
 	var busy, overhead float64
@@ -97,28 +96,43 @@ func Fit(s timely.Stats) (*Model, error) {
 		if served[i] > 0 && busy > overhead {
 			st.service = law{stage.Busy.Seconds() / served[i] * busy / (busy - overhead), stage.Variation}
 		}
-		st.hot, st.position = hotSpot(stage)
+		if steady(s) {
+			st.hot, st.position = hotSpot(stage)
+		}
 		m.stations[i] = st
 	}
-	for _, c := range s.Connectors {
-		if c.Records > 0 && served[c.From] > 0 {
-			// What has been sent but still waits is load too.
-			waiting := max(1, float64(s.Stages[c.From].RecordsOut)/delivered[c.From])
-			from := &m.stations[c.From]
-			from.routes = append(from.routes, route{c.To, c.Partition, waiting * distinct(s, c) / served[c.From]})
-		}
-	}
+	m.fitRoutes(s, served)
 	m.fitInput(s, fed)
 	m.fitGroups(s, fed)
 	return m, nil
 }
 
-// distinct returns the records that a connector delivered, counting copies once.
-func distinct(s timely.Stats, c worker.ConnectorStats) float64 {
-	if c.Partition == "broadcast" {
-		return float64(c.Records) / float64(len(s.Stages[c.To].Vertices))
+// fitRoutes goes by what stages sent, since what was delivered lags or leads that while
+// queues change. Deliveries only say how a stage divides records among its outputs.
+func (m *Model) fitRoutes(s timely.Stats, served []float64) {
+	byOutput, byStage := map[[2]int]float64{}, make([]float64, len(s.Stages))
+	for _, c := range s.Connectors {
+		output, records := [2]int{c.From, c.Output}, float64(c.Records)
+		if c.Partition == "broadcast" {
+			records /= float64(len(s.Stages[c.To].Vertices))
+		}
+		if records = max(records, 1e-9); records > byOutput[output] {
+			byStage[c.From] += records - byOutput[output]
+			byOutput[output] = records
+		}
 	}
-	return float64(c.Records)
+	for _, c := range s.Connectors {
+		if sent := float64(s.Stages[c.From].RecordsOut); sent > 0 && served[c.From] > 0 {
+			from, part := &m.stations[c.From], byOutput[[2]int{c.From, c.Output}]/byStage[c.From]
+			from.routes = append(from.routes, route{c.To, c.Partition, part * sent / served[c.From]})
+		}
+	}
+}
+
+// steady reports whether about as many epochs were completed as ended. If not, queues
+// have changed, and each worker has got to a different point in its own.
+func steady(s timely.Stats) bool {
+	return math.Abs(s.Epochs.Latency.Count-s.Epochs.Gaps.Count) <= max(2, s.Epochs.Gaps.Count/4)
 }
 
 // hotSpot explains skew that chance does not as one heavy key.

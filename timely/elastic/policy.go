@@ -18,8 +18,9 @@ const (
 	// headroom is the part of the target that a new size aims for. Only missing the whole
 	// target makes a computation grow, so noise between the two changes nothing.
 	headroom = 0.8
-	// missesToGrow is how many checks in a row must miss the target.
-	missesToGrow = 2
+	// missesToGrow is how many checks in a row must miss the target, short of a load
+	// that is plainly too much.
+	missesToGrow, overloaded = 2, 1.25
 	// The bias is the median of up to maxRatios checks, once there are minRatios.
 	minRatios, maxRatios = 5, 9
 	minBias, maxBias     = 0.5, 4
@@ -97,6 +98,7 @@ func (d Decision) String() string {
 // policy turns intervals of statistics into decisions. It has no clock of its own.
 type policy struct {
 	target Target
+	steady *Model    // the last that could see skew
 	ratios []float64 // of measured to predicted latency
 	last   float64   // the latency at the previous check
 	misses int
@@ -116,16 +118,21 @@ func (p *policy) check(s timely.Stats) (status string, d *Decision) {
 	if t.Quantile > 0 {
 		measured = s.Epochs.Quantile(t.Quantile).Seconds()
 	}
-	if s.Epochs.Latency.Count < s.Epochs.Gaps.Count/2 {
+	if steady(s) {
+		p.steady = model
+	} else {
 		// The epochs that did complete say little about those that pile up.
 		measured = max(measured, s.Epochs.Waiting.Seconds())
+		for i := 0; p.steady != nil && i < len(model.stations); i++ {
+			model.stations[i].hot, model.stations[i].position = p.steady.stations[i].hot, p.steady.stations[i].position
+		}
 	}
 	shape := timely.Shape{Workers: current, Stages: map[string]int{}}
 	for _, stage := range s.Stages {
 		shape.Stages[stage.ID] = len(stage.Vertices)
 	}
 	now := model.Predict(shape)
-	z := &sizer{model: model, target: t, bias: p.learn(measured, now), known: map[int]Prediction{}}
+	z := &sizer{model: model, target: t, bias: p.learn(measured, now, steady(s)), known: map[int]Prediction{}}
 	status = fmt.Sprintf("latency is %v against a target of %v, at %.0f records/s and %.0f%% load",
 		short(measured), t.Latency, model.Rate(), 100*now.Utilisation)
 	aim := headroom * t.Latency.Seconds()
@@ -150,7 +157,7 @@ func (p *policy) choose(z *sizer, now time.Time, current int, asIs Prediction, m
 	}
 	if missed {
 		p.spareSince = time.Time{}
-		if p.misses++; p.misses < missesToGrow {
+		if p.misses++; p.misses < missesToGrow && asIs.Utilisation < overloaded {
 			return 0, "; waiting to see if that lasts"
 		}
 		switch to, reached := z.best(current, aim); {
@@ -187,8 +194,8 @@ func (p *policy) choose(z *sizer, now time.Time, current int, asIs Prediction, m
 
 // learn returns by how much the model has been off. It leaves out checks at which a
 // backlog was building up or being worked off, which say nothing of a steady state.
-func (p *policy) learn(measured float64, now Prediction) (bias float64) {
-	if predicted := p.target.latency(now); now.Utilisation < 0.95 && predicted > 0 && measured > 0.8*p.last {
+func (p *policy) learn(measured float64, now Prediction, steady bool) (bias float64) {
+	if predicted := p.target.latency(now); steady && now.Utilisation < 0.95 && predicted > 0 && measured > 0.8*p.last {
 		p.ratios = append(p.ratios[max(0, len(p.ratios)-maxRatios+1):], measured/predicted)
 	}
 	if p.last = measured; len(p.ratios) < minRatios {

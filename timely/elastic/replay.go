@@ -13,6 +13,8 @@ const (
 	minEpochs, maxEpochs      = 10, 20_000
 	// maxPieces is how many sends stand for input that trickles in.
 	maxPieces = 32
+	// maxAhead is how many epochs with records the engine lets an input run ahead by.
+	maxAhead = 48
 )
 
 // replay runs random epochs through the network, served as the engine serves them.
@@ -26,6 +28,9 @@ type replay struct {
 	open      []int     // by epoch: its batches that are not finished
 	complete  int       // epochs
 	latencies []float64 // of the epochs that the first worker has delivered
+	held      []batch   // input that is too far ahead
+	ahead     []int     // the epochs that input has run ahead into
+	resume    int       // the epoch that held input waits for
 	batches   int
 	now       float64
 }
@@ -57,7 +62,7 @@ func (n network) replay() []float64 {
 		}
 		for left := pieces; left > 0; left-- {
 			r.runUntil(end - span)
-			r.admit(epoch, records/left)
+			r.offer(epoch, records/left)
 			records -= records / left
 			span *= math.Pow(r.Float64(), 1/float64(max(left-1, 1)))
 		}
@@ -72,6 +77,33 @@ func (n network) replay() []float64 {
 		return nil
 	}
 	return r.latencies
+}
+
+func (r *replay) offer(epoch, records int) {
+	if records > 0 {
+		r.open[epoch]++
+		r.held = append(r.held, batch{epoch: epoch, records: records})
+		r.release()
+	}
+}
+
+// release admits input until it is too far ahead, and then waits for half of the lead.
+func (r *replay) release() {
+	for len(r.ahead) > 0 && r.ahead[0] <= r.complete {
+		r.ahead = r.ahead[1:]
+	}
+	for ; len(r.held) > 0 && r.complete >= r.resume; r.held = r.held[1:] {
+		b := r.held[0]
+		if len(r.ahead) >= maxAhead {
+			r.resume = r.ahead[maxAhead/2]
+			return
+		}
+		if len(r.ahead) == 0 || r.ahead[len(r.ahead)-1] < b.epoch {
+			r.ahead = append(r.ahead, b.epoch)
+		}
+		r.admit(b.epoch, b.records)
+		r.open[b.epoch]--
+	}
 }
 
 // admit divides input among the places where it enters.
@@ -175,5 +207,6 @@ func (r *replay) finish(w int) {
 	for r.complete < len(r.ended) && r.open[r.complete] == 0 {
 		r.complete++
 	}
+	r.release()
 	s.sent, s.done = s.sent[:0], math.Inf(1)
 }

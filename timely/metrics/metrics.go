@@ -101,11 +101,11 @@ var (
 	loops = labelled[worker.LoopStats]("loop").
 		with(gauge, "loop_iterations", "Rounds made in the newest complete epoch that went round.",
 			func(l worker.LoopStats) float64 { return float64(l.Iterations) })
-	workers = labelled[worker.WorkerStats]("worker").
+	workers = labelled[worker.Activity]("worker").
 		with(counter, "worker_busy_seconds_total", "Time in which the worker did not wait.",
-			func(w worker.WorkerStats) float64 { return w.Busy.Seconds() }).
+			func(w worker.Activity) float64 { return w.Busy.Seconds() }).
 		with(gauge, "worker_stuck", "Whether a callback has neither returned nor sent for 100 ms.",
-			func(w worker.WorkerStats) float64 { return truth(w.Stuck >= 0) })
+			func(w worker.Activity) float64 { return truth(w.Stuck >= 0) })
 	processes = labelled[worker.ProcessStats]("process").
 			with(gauge, "process_stale", "Whether the process failed to answer, so that its figures are old.",
 			func(p worker.ProcessStats) float64 { return truth(p.Stale) }).

@@ -62,16 +62,18 @@ function arrange(scope, inLoop) {
   layers.forEach((layer, i) => {
     const h = layer.units.reduce((most, unit) => Math.max(most, unit.h), 0);
     if (i === 0 && layer.units[0].kind === "ingress") y = -h / 2;
+    // A loop's ingresses and egresses stick out of its box.
+    const margin = layer.units.some((unit) => unit.loop !== undefined) ? 10 : 0;
     let slant = 0;
     for (const unit of layer.units) {
       unit.x += PAD - left;
-      unit.y = y + (h - unit.h) / 2;
+      unit.y = y + margin + (h - unit.h) / 2;
     }
     for (const unit of layer.units) {
       for (const n of unit.downs) slant = Math.max(slant, Math.abs(n.unit.x + PAD - left + n.there - unit.x - n.here));
     }
-    Object.assign(layer, { top: y, bottom: y + h });
-    y += h + GAP_Y + Math.min(40, slant / 14);
+    Object.assign(layer, { top: y, bottom: y + h + 2 * margin });
+    y = layer.bottom + GAP_Y + Math.min(40, slant / 14);
   });
   const lanes = new Map();
   for (const link of back) {

@@ -9,7 +9,8 @@ const blank = (value, format) => (value ? format(value) : "");
 
 const graph = new Graph($("graph"), $("viewport"), select);
 const charts = [
-  new Chart($("throughput"), "Records/s", { input: "input", processed: "all stages" }, count),
+  new Chart($("throughput"), "Throughput", { input: "input records/s" }, count),
+  new Chart($("work"), "Work", { processed: "records/s in all stages" }, count),
   new Chart($("latency"), "Epoch latency", { median: "median", tail: "p99" }, seconds),
   new Chart($("memory"), "Memory", { memory: "processes", state: "state" }, bytes, 1024),
 ];
@@ -43,6 +44,7 @@ function setState(state, sentence) {
   $("state").className = "tag " + state;
   write($("state"), state);
   write($("sentence"), sentence);
+  $("sentence").title = sentence;
 }
 
 function drawHeader() {
@@ -126,7 +128,7 @@ async function poll() {
     return;
   }
   view = next;
-  for (const list of ["stages", "edges", "loops", "notes", "vertices"]) view[list] ??= [];
+  for (const list of ["stages", "edges", "loops", "notes", "vertices", "workers", "processes"]) view[list] ??= [];
   drawHeader();
   drawDetail();
   drawWorkers();
