@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,12 +31,16 @@ type job struct {
 
 // commonFlags are the flags of every job.
 type commonFlags struct {
-	launch launch.Flags
-	output string
+	launch    launch.Flags
+	output    string
+	recovery  recoveryFlags
+	dashboard string
 }
 
 func (f *commonFlags) register(command *cobra.Command) {
 	command.Flags().StringVarP(&f.output, "output", "o", "", "write to `FILE`, by way of FILE.partial")
+	f.recovery.register(command.Flags())
+	command.Flags().StringVar(&f.dashboard, "dashboard", "", "serve a live page and /metrics at `ADDR`, on loopback if it names no host")
 	cluster := flag.NewFlagSet("", flag.ContinueOnError)
 	f.launch.Register(cluster)
 	command.Flags().AddGoFlagSet(cluster)
@@ -53,7 +59,7 @@ func (in *invocation) job(command *cobra.Command, j job) *cobra.Command {
 	flags.register(command)
 	command.Flags().SortFlags = false
 	command.RunE = func(command *cobra.Command, args []string) error {
-		err := flags.check()
+		err := cmp.Or(flags.check(), flags.recovery.check(command.Flags()))
 		if err == nil && j.check != nil {
 			err = j.check(args)
 		}
@@ -86,6 +92,8 @@ type session struct {
 	config     timely.Config
 	out        *output // discards, except in process 0
 	bar        *bar
+	resumption resumption
+	running    atomic.Pointer[timely.Computation]
 }
 
 func (s *session) first() bool { return s.config.Cluster.Process == 0 }
@@ -94,6 +102,11 @@ func (s *session) first() bool { return s.config.Cluster.Process == 0 }
 // once all local processes have succeeded.
 func (s *session) launchAll(ctx context.Context, inputs []string, program func(context.Context) error) (err error) {
 	began := time.Now()
+	if err := s.openCheckpoints(ctx, inputs); err != nil {
+		return err
+	}
+	ctx, release := s.suspendOn(ctx)
+	defer release()
 	if s.launch.Processes > 1 {
 		defer s.copies.close()
 		if err := s.copies.make(ctx, inputs); err != nil {
@@ -103,10 +116,23 @@ func (s *session) launchAll(ctx context.Context, inputs []string, program func(c
 	}
 	s.out, s.bar = &output{w: io.Discard}, new(bar)
 	err = launch.Run(ctx, s.launch, func(ctx context.Context, config timely.Config) (err error) {
-		if s.config = config; s.first() {
+		s.config = config
+		stop, err := s.serveHealth(ctx)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		hide, err := s.serveDashboard()
+		if err != nil {
+			return err
+		}
+		defer hide()
+		if s.first() && !s.delivers() {
 			if err := s.out.open(s.output, s.stdout); err != nil {
 				return err
 			}
+		}
+		if s.first() {
 			s.bar.show(s.stderr, s.name)
 			defer s.bar.hide()
 		}
@@ -121,11 +147,14 @@ func (s *session) launchAll(ctx context.Context, inputs []string, program func(c
 
 // compute is where every job's computation starts and ends. Drive, if set, feeds it.
 func (s *session) compute(ctx context.Context, g *timely.Graph, drive func(*timely.Computation) error) error {
-	computation, err := timely.Start(ctx, g, s.config)
+	config := s.config
+	config.Checkpoints = s.checkpoints()
+	computation, err := timely.Start(ctx, g, config)
 	if err != nil {
-		return err
+		return s.withCheckpointAdvice(err)
 	}
 	defer computation.Close()
+	s.started(computation)
 	if drive != nil {
 		if err := drive(computation); err != nil {
 			return err

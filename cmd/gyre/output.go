@@ -79,6 +79,9 @@ type format[T any] func(w io.Writer, epoch uint64, records []T) error
 // emit is how every job's result reaches the output. An epoch that an earlier
 // computation of the session has written is not written again.
 func emit[T any](s *session, result timely.Stream[T], write format[T]) *timely.Probe {
+	if s.delivers() {
+		return deliver(s, result, write)
+	}
 	return timely.Subscribe(result, func(epoch uint64, records []T) error {
 		if epoch < s.out.next {
 			return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -59,6 +60,17 @@ func (w *windowJob) run(ctx context.Context, s *session, args []string) error {
 	live := w.read.Follow || args[0] == "-" || err == nil && !info.Mode().IsRegular()
 	// Sessions close in order of their ends. A live stream cannot wait to sort them by start.
 	byEnd := live && w.lateness.set && w.session.set
+
+	if !w.read.Follow {
+		// The windows that the end of the input closed would be wrong for a longer one.
+		paths, _ := filepath.Glob(args[0]) // the reader reports a bad pattern
+		if err == nil || args[0] == "-" {
+			paths = args
+		}
+		if err := s.noteInputs(paths); err != nil {
+			return err
+		}
+	}
 
 	g := timely.NewGraph()
 	rows, timeOf := connect.Read[windowEvent](g, args[0], w.read), func(e windowEvent) time.Time { return e.Time }
