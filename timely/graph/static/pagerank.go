@@ -33,6 +33,7 @@ func pageRank(g *shard, iterations int, damping float64) []float64 {
 	}
 	degrees, n := totals(heard), float64(g.allVertices())
 	ranks, shares := slices.Repeat([]float64{1 / n}, g.vertices()), make([]uint64, g.vertices())
+	tiles := cutTiles(g, len(heard.values))
 	for range iterations {
 		var sunk uint64
 		for v, rank := range ranks {
@@ -44,7 +45,10 @@ func pageRank(g *shard, iterations int, damping float64) []float64 {
 		}
 		sunk = heard.refresh(shares, sunk)
 		base := (1-damping)/n + float64(damping*(float64(sunk)/unit))/n
-		addShares(ranks, g, heard.values)
+		clear(ranks)
+		for _, tile := range tiles {
+			tile.add(ranks, heard.values)
+		}
 		for v, sum := range ranks {
 			ranks[v] = base + float64(damping*sum)
 		}
@@ -52,30 +56,52 @@ func pageRank(g *shard, iterations int, damping float64) []float64 {
 	return ranks
 }
 
-// addShares sets each vertex's sum of the shares that its arcs lead to. Shares are
-// fetched ahead in runs, where no mispredicted end of a list stops the loads.
-func addShares(sums []float64, g *shard, shares []uint64) {
-	var run [2048]float64
-	var v, start uint32
-	var sum float64
-	for int(start) < len(g.arcs) {
-		arcs := g.arcs[start:min(int(start)+len(run), len(g.arcs))]
-		for i, arc := range arcs {
-			run[i] = math.Float64frombits(shares[arc>>1])
+// tileSide is how many sums or shares fit easily in a core's cache.
+const tileSide = 1 << 16
+
+// A tile is the arcs from one block of vertices to one block of shares. Each is the
+// vertex's place in its block, above the share's.
+type tile struct {
+	vertex, share uint32 // the first of each block
+	arcs          []uint32
+}
+
+// cutTiles rearranges g's arcs. Those of any one vertex stay in order.
+func cutTiles(g *shard, shares int) (tiles []tile) {
+	next := make([]uint32, shares/tileSide+1)
+	var row []uint32
+	for first := uint32(0); int(first) < g.vertices(); first += tileSide {
+		offsets := g.offsets[first : min(int(first)+tileSide, g.vertices())+1]
+		start := offsets[0]
+		row = append(row[:0], g.arcs[start:offsets[len(offsets)-1]]...)
+		clear(next)
+		for _, arc := range row {
+			next[arc>>1/tileSide]++
 		}
-		for at, end := uint32(0), start+uint32(len(arcs)); ; v, sum = v+1, 0 {
-			next := min(g.offsets[v+1], end) - start
-			for _, share := range run[at:next] {
-				sum += share
+		at := start
+		for block, n := range next {
+			if n > 0 {
+				tiles = append(tiles, tile{first, uint32(block) * tileSide, g.arcs[at : at+n]})
 			}
-			if sums[v], at = sum, next; start+next == end {
-				start = end
-				break
+			next[block], at = at, at+n
+		}
+		for v, end := range offsets[1:] {
+			for _, arc := range row[offsets[v]-start : end-start] {
+				at := &next[arc>>1/tileSide]
+				g.arcs[*at] = uint32(v)*tileSide + arc>>1%tileSide
+				*at++
 			}
 		}
 	}
-	if len(g.arcs) > 0 {
-		v++
+	return tiles
+}
+
+// add is kept out of line, where its loop has the registers to itself.
+//
+//go:noinline
+func (t tile) add(sums []float64, shares []uint64) {
+	sums, shares = sums[t.vertex:], shares[t.share:]
+	for _, arc := range t.arcs {
+		sums[arc/tileSide] += math.Float64frombits(shares[arc%tileSide])
 	}
-	clear(sums[v:])
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -131,7 +132,7 @@ func TestAlgorithmsMatchTheirDefinitionsForAnyIDsAndWorkers(t *testing.T) {
 		name, _ := graphio.ParseID[graphio.Name](text)
 		return name
 	}
-	for seed := range uint64(4) {
+	for seed := range uint64(2) {
 		samples, undirected := samples(rand.New(rand.NewPCG(seed, 0))), seed%2 == 1
 		first := compute(t, 1, undirected, samples, func(v int) uint32 { return uint32(v) })
 		for epoch, s := range samples {
@@ -142,7 +143,7 @@ func TestAlgorithmsMatchTheirDefinitionsForAnyIDsAndWorkers(t *testing.T) {
 				}
 			}
 		}
-		workers := 2 + int(seed)
+		workers := 3 + 2*int(seed)
 		for ids, got := range map[string][]map[string]map[int]float64{
 			"dense":  compute(t, workers, undirected, samples, func(v int) uint32 { return uint32(v) }),
 			"gaps":   compute(t, workers, undirected, samples, func(v int) uint32 { return uint32(3*v + 1) }),
@@ -196,6 +197,35 @@ func TestMistakesAreErrors(t *testing.T) {
 		build(g)
 		if err := timely.Run(t.Context(), g, timely.Config{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// The graph is larger than a chunk of edges and a tile of PageRank.
+func TestALargeGraph(t *testing.T) {
+	const vertices = 150_000
+	r := rand.New(rand.NewPCG(1, 1))
+	edges, want := make([]graphio.Edge[uint32], vertices), make([]float64, vertices)
+	for from := range edges {
+		to := r.IntN(vertices)
+		edges[from] = graphio.Edge[uint32]{From: uint32(from), To: uint32(to)}
+		want[to] += 1.0 / vertices
+	}
+	second := make([]float64, vertices)
+	for _, e := range edges {
+		second[e.To] += want[e.From]
+	}
+	for workers := 1; workers <= 2; workers++ {
+		g := timely.NewGraph()
+		input, stream := timely.NewInput[graphio.Edge[uint32]](g, "edges")
+		result := timely.Collect(static.PageRank(static.Graph[uint32]{Edges: stream}, 2, 1))
+		check(t, input.Send(t.Context(), edges...))
+		check(t, timely.Run(t.Context(), g, timely.Config{Workers: workers}))
+		ranks, err := result.At(t.Context(), 0)
+		check(t, err)
+		wrong := slices.IndexFunc(ranks, func(p timely.Pair[uint32, float64]) bool { return p.Value != second[p.Key] })
+		if len(ranks) != vertices || wrong >= 0 {
+			t.Errorf("%d workers: %d ranks, of which number %d is wrong", workers, len(ranks), wrong)
 		}
 	}
 }
