@@ -182,7 +182,7 @@ func (v *view) explain(s timely.Stats, open time.Duration) {
 		if slices.ContainsFunc(s.Connectors, func(c worker.ConnectorStats) bool { return c.Records > 0 }) {
 			break
 		}
-		if v.State = "waiting"; slices.ContainsFunc(s.Workers, func(w worker.WorkerStats) bool { return w.Stuck >= 0 }) {
+		if v.State = "waiting"; slices.ContainsFunc(s.Workers, func(w worker.Activity) bool { return w.Stuck >= 0 }) {
 			v.State = "stuck"
 		}
 	}
