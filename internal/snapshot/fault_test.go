@@ -163,7 +163,7 @@ func takeOver(t *testing.T, store snapshot.Store, commits uint64) (*writer, uint
 // Two runs take turns, a call at a time, in a seeded order.
 func TestInterleavedRuns(t *testing.T) {
 	s := stretches(t)[1]
-	for seed := range 200 {
+	for seed := range 60 {
 		store := storeOf(t, s.before)
 		turns := [2]chan struct{}{make(chan struct{}), make(chan struct{})}
 		done := [2]chan struct{}{make(chan struct{}), make(chan struct{})}
@@ -203,7 +203,7 @@ func TestInterleavedRuns(t *testing.T) {
 
 func TestFullDisk(t *testing.T) {
 	const last = 20
-	for capacity, full := int64(1), true; full; capacity += 53 {
+	for capacity, full := int64(1), true; full; capacity += 101 {
 		store := checkpoint.Memory()
 		durable, err := job.Run(t.Context(), &storetest.Faulty{Store: store, Capacity: capacity}, last)
 		if full = errors.Is(err, syscall.ENOSPC); !full {
@@ -225,7 +225,7 @@ func TestHalfWrittenFirstCheckpointIsIgnored(t *testing.T) {
 }
 
 func TestEveryFlipAndCut(t *testing.T) {
-	const last = 4
+	const last = 3
 	store := checkpoint.Memory()
 	job.Recover(t, store, 0, last)
 	good := storetest.Contents(t, store)

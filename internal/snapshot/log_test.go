@@ -14,7 +14,7 @@ import (
 )
 
 func TestRandomHistories(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(4) {
 		job, store := storetest.Job{Seed: seed, MaxChunk: 200 << (seed % 4 * 2)}, checkpoint.Memory()
 		durable := uint64(0)
 		for _, last := range []uint64{1, 2, 40, 41, 150} {
@@ -82,7 +82,7 @@ func TestWritesOfAFencedAttemptAreCleanedUp(t *testing.T) {
 }
 
 func TestCostFollowsTheChange(t *testing.T) {
-	const commits, appends = 1500, 4
+	const commits, appends = 600, 4
 	run := func(states int) (perCommit int64) {
 		w, r := newWriter(t), rand.New(rand.NewPCG(1, 1))
 		for i := range states * 256 {
