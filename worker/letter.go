@@ -133,7 +133,7 @@ func (w *worker) receive() (got bool) {
 		for got = true; ready > 0; ready-- {
 			switch l := queue.Next(); l.kind {
 			case progressLetter:
-				h.Tracker.Update(progress.Pointstamp{Location: progress.Location(l.place), Time: l.time}, l.amount)
+				h.Count(progress.Pointstamp{Location: progress.Location(l.place), Time: l.time}, l.amount)
 			case markerLetter:
 				w.marked(l)
 			case creditLetter:

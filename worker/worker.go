@@ -167,7 +167,7 @@ func (w *worker) share() {
 	h := &w.host
 	if !h.Counts.Empty() {
 		for _, u := range h.Counts.Updates() {
-			h.Tracker.Update(u.Pointstamp, u.Delta)
+			h.Count(u.Pointstamp, u.Delta)
 			if len(w.inbox) > 0 {
 				w.unsent.Add(u.Pointstamp, u.Delta)
 			}

@@ -75,6 +75,7 @@ type Host struct {
 	Tracker  *progress.Tracker
 	Counts   progress.Batch // not yet given to the tracker
 	Oldest   uint64         // the tracker's, as of the last Advance
+	Newest   uint64         // that a source or input has reached
 	// Roused is set when a callback wakes a goroutine, which may need this core.
 	Roused bool
 
@@ -88,6 +89,7 @@ type Host struct {
 	active    bitset
 	staged    []Sender  // with records that have not been shipped
 	behind    []*Vertex // waiting for Oldest or the gate to advance
+	quiet     []*Vertex // waiting for Newest to rise
 	wakeable  []*Vertex
 	listening int // requests and subscriptions that progress can satisfy
 	locals    map[any]any

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ const quickly = 2 * time.Millisecond
 type tap[T any] struct {
 	t    *testing.T
 	run  *timely.Computation
-	next func() (T, error, bool)
+	pull func() (T, error, bool)
 }
 
 func startTap[T any](t *testing.T, config timely.Config, build func(*timely.Graph) timely.Stream[T]) *tap[T] {
@@ -38,11 +39,16 @@ func startTap[T any](t *testing.T, config timely.Config, build func(*timely.Grap
 	return &tap[T]{t, run, next}
 }
 
+func (p *tap[T]) next() (T, error) {
+	record, err, _ := p.pull()
+	return record, err
+}
+
 func (p *tap[T]) expect(want ...string) {
 	p.t.Helper()
 	var got []T
 	for range want {
-		record, err, _ := p.next()
+		record, err := p.next()
 		must(p.t, err)
 		got = append(got, record)
 	}
@@ -75,7 +81,7 @@ func TestFollowingGrowthRotationAndTruncation(t *testing.T) {
 	p.expect("{8 h}")
 
 	appendTo(t, path, "x,i\n")
-	_, err, _ := p.next()
+	_, err := p.next()
 	expectError(t, err, `app.log:3: ID: "x" is not a number`)
 }
 
@@ -137,13 +143,46 @@ func TestAPipeGivesRecordsWhileItStaysOpen(t *testing.T) {
 	must(t, p.run.Wait(deadline(t)))
 }
 
+// The quiet sources' own clocks never run out, and the busy one has many epochs.
 func TestAQuietSourceStallsNothing(t *testing.T) {
-	quiet, busy := make(chan string), save(t, "busy", "a\nb\nc\nd\n")
-	startTap(t, timely.Config{Workers: 2}, func(g *timely.Graph) timely.Stream[string] {
-		return connect.FromChannel(g, quiet, connect.Epochs{Every: quickly}).Concat(
-			connect.ReadLines(g, save(t, "quiet", ""), connect.Options{Follow: true, EpochEvery: quickly}),
+	quiet, busy := make(chan string), save(t, "busy", strings.Repeat("a\n", 500))
+	startTap(t, timely.Config{Workers: 3}, func(g *timely.Graph) timely.Stream[string] {
+		return connect.FromChannel(g, quiet, connect.Epochs{Every: time.Hour}).Concat(
+			connect.ReadLines(g, save(t, "quiet", ""), connect.Options{Follow: true, Interleave: true, EpochEvery: time.Hour}),
 			connect.ReadLines(g, busy, connect.Options{EpochBytes: 1}))
-	}).expect("a", "b", "c", "d")
+	}).expect(slices.Repeat([]string{"a"}, 500)...)
+}
+
+func TestAQuietSourceKeepsUpWithTheHostAndNoMore(t *testing.T) {
+	g, ctx := timely.NewGraph(), deadline(t)
+	_, sent := timely.NewInput[int](g, "host")
+	probe := timely.NewProbe(sent.Concat(connect.FromChannel(g, make(chan int), connect.Epochs{Every: time.Hour})))
+	run, err := timely.Start(ctx, g, timely.Config{Workers: 2})
+	must(t, err)
+	defer run.Close()
+	for range 100 {
+		must(t, probe.Wait(ctx, run.Advance()))
+	}
+	if open := probe.Open(); open != 100 {
+		t.Fatalf("epoch %d is open", open)
+	}
+}
+
+func TestChannelToChannel(t *testing.T) {
+	g, in, out := timely.NewGraph(), make(chan int), make(chan int)
+	connect.ToChannel(timely.Map(connect.FromChannel(g, in, connect.Epochs{Every: quickly}), func(n int) int { return -n }), out)
+	done := make(chan error)
+	go func() { done <- timely.Run(deadline(t), g, timely.Config{Workers: 2}) }()
+	for n := range 3 {
+		if in <- n; <-out != -n {
+			t.Errorf("%d did not come back", n)
+		}
+	}
+	close(in)
+	if _, open := <-out; open {
+		t.Error("the channel is still open")
+	}
+	must(t, <-done)
 }
 
 func TestIteratorsEndEpochsByCount(t *testing.T) {

@@ -115,21 +115,23 @@ func uintSetter[N uint | uint8 | uint16 | uint32 | uint64](v reflect.Value) sett
 
 // recentStrings saves allocating a column's repeated values. Slices of the block
 // would save more, but a key kept in state would then pin its whole block.
-type recentStrings [2048]string
+type recentStrings [2048][2]string
 
 const maxRecentString = 64
 
 func (r *recentStrings) get(text []byte) (string, error) {
-	var uncached string
-	place := &uncached
+	var uncached [2]string
+	set := &uncached
 	if len(text) <= maxRecentString {
-		if place = &r[xxh3.Hash(text)%uint64(len(r))]; *place == string(text) {
-			return *place, nil
+		if set = &r[xxh3.Hash(text)%uint64(len(r))]; set[0] == string(text) {
+			return set[0], nil
+		} else if set[1] == string(text) {
+			return set[1], nil
 		}
 	}
 	if !utf8.Valid(text) {
 		return "", fmt.Errorf("%s is not UTF-8: save the file in that encoding", cell.Quote(text))
 	}
-	*place = string(text)
-	return *place, nil
+	set[0], set[1] = string(text), set[0]
+	return set[0], nil
 }

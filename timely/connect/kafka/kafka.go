@@ -108,7 +108,8 @@ func (c *Cluster) patiently(ctx context.Context, request func(context.Context) e
 		select {
 		case <-time.After(pause):
 		case <-limited.Done():
-			return cmp.Or(ctx.Err(), fmt.Errorf("no answer from %s in %v: %w", strings.Join(c.Brokers, ", "), c.timeout(), cause))
+			return cmp.Or(ctx.Err(), fmt.Errorf("no answer from %s in %v (check the address, TLS and SASL): %w",
+				strings.Join(c.Brokers, ", "), c.timeout(), cause))
 		}
 	}
 }

@@ -41,12 +41,13 @@ func (c *Clock) Enter(epoch uint64) bool {
 	return true
 }
 
-// Due reports whether the epoch has been open long enough.
-func (c *Clock) Due() bool { return !time.Now().Before(c.deadline) }
+// Due reports whether the epoch has been open long enough, or another source has left it.
+func (c *Clock) Due() bool { return c.vertex.Newest() > c.epoch || !time.Now().Before(c.deadline) }
 
 // Wait is the status of a source that has nothing to send until the epoch is due.
 func (c *Clock) Wait() timely.Status {
 	c.timer.Reset(time.Until(c.deadline))
+	c.vertex.WakeOnNewer()
 	return timely.Idle
 }
 
@@ -54,10 +55,11 @@ func (c *Clock) Wait() timely.Status {
 // until the earlier ones are finished: running ahead would only delay the records
 // that come next.
 func (c *Clock) End(empty bool) timely.Status {
-	if !empty || c.vertex.Oldest() >= c.epoch {
+	if !empty || c.vertex.Newest() > c.epoch || c.vertex.Oldest() >= c.epoch {
 		return timely.EndOfEpoch
 	}
 	c.vertex.WakeAt(c.epoch)
+	c.vertex.WakeOnNewer()
 	c.timer.Reset(c.every)
 	return timely.Idle
 }
