@@ -20,12 +20,9 @@ func (l *changeLog[T]) add(size int, changes ...T) {
 	}
 }
 
-// needsWhole reports whether save will ask for the whole state.
-func (l *changeLog[T]) needsWhole(to scope.StateWriter) bool { return !l.current || to.Full() }
-
 func (l *changeLog[T]) save(to scope.StateWriter, part int, whole func() []T) error {
 	var c chunkWriter
-	if l.needsWhole(to) {
+	if !l.current || to.Full() {
 		write(&c, whole())
 		to.Replace(part, c.bytes)
 		*l = changeLog[T]{current: true}

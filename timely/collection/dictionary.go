@@ -6,6 +6,8 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
 // identity hashes and compares one type.
@@ -20,6 +22,20 @@ func identityOf[T comparable](s *scope.Scope) identity[T] {
 	return identity[T]{key, err == nil && !key.Regular()}
 }
 
+// keying is what the dictionaries of one vertex share.
+type keying[K comparable] struct {
+	identity[K]
+	keys  arena.Of[K]
+	words arena.Of[uint32]
+	// usual is the size of the dictionary that was filled last. Hashing makes all alike, so
+	// the next can grow straight to it.
+	usual int
+}
+
+func keyingOf[K comparable](v *timely.Vertex, is identity[K]) keying[K] {
+	return keying[K]{identity: is, keys: arraysOf[K](v), words: arraysOf[uint32](v)}
+}
+
 const idBits = 24
 
 var errTooManyKeys = errors.New("a collection has too many keys: the limit is about 4 billion")
@@ -31,14 +47,22 @@ type dictionary[K comparable] struct {
 	keys  []K
 }
 
-func slotTag(hash uint64) uint32 { return uint32(hash>>24) &^ (1<<idBits - 1) }
+func (*dictionary[K]) tag(hash uint64) uint32 { return uint32(hash>>24) &^ (1<<idBits - 1) }
+
+// first returns the number in a hash's first slot, or -1.
+func (d *dictionary[K]) first(hash uint64) int {
+	if i := int(hash) & (len(d.slots) - 1); uint(i) < uint(len(d.slots)) {
+		return int(d.slots[i]&(1<<idBits-1)) - 1
+	}
+	return -1
+}
 
 // find returns a key's number or else, complemented, the slot where it would go.
-func (d *dictionary[K]) find(is identity[K], hash uint64, k K) int {
+func (d *dictionary[K]) find(is *keying[K], hash uint64, k K) int {
 	if len(d.slots) == 0 {
 		return -1
 	}
-	tag, mask := slotTag(hash), len(d.slots)-1
+	tag, mask := d.tag(hash), len(d.slots)-1
 	for i := int(hash) & mask; ; i = (i + 1) & mask {
 		slot := d.slots[i]
 		if slot == 0 {
@@ -51,26 +75,30 @@ func (d *dictionary[K]) find(is identity[K], hash uint64, k K) int {
 }
 
 // intern returns a key's number, giving it the next if it had none.
-func (d *dictionary[K]) intern(is identity[K], hash uint64, k K) int {
+func (d *dictionary[K]) intern(is *keying[K], hash uint64, k K) int {
 	id := d.find(is, hash, k)
 	if id >= 0 {
 		return id
 	}
-	if 2*len(d.keys) >= len(d.slots) {
-		d.reindex(is, len(d.keys)+1)
-		id = d.find(is, hash, k)
-	}
-	if len(d.keys) == 1<<idBits-1 {
+	n := len(d.keys)
+	if n == 1<<idBits-1 {
 		panic(errTooManyKeys)
 	}
+	if 2*n >= len(d.slots) {
+		d.reindex(is, max(n+1, is.usual))
+		id = d.find(is, hash, k)
+	}
+	if n == cap(d.keys) {
+		d.keys = is.keys.Move(d.keys, max(n+n/4+4, is.usual+is.usual/16))
+	}
 	d.keys = append(d.keys, k)
-	d.slots[^id] = slotTag(hash) | uint32(len(d.keys))
-	return len(d.keys) - 1
+	d.slots[^id] = d.tag(hash) | uint32(n+1)
+	return n
 }
 
 // reindex makes fresh slots for the keys, with room for n in all.
-func (d *dictionary[K]) reindex(is identity[K], n int) {
-	d.slots = make([]uint32, max(8, 2<<bits.Len(uint(max(n, 1)-1))))
+func (d *dictionary[K]) reindex(is *keying[K], n int) {
+	d.slots = is.words.Zeros(d.slots, max(8, 2<<bits.Len(uint(max(n, 1)-1))))
 	mask := len(d.slots) - 1
 	for id, k := range d.keys {
 		hash := is.Hash(k)
@@ -78,12 +106,23 @@ func (d *dictionary[K]) reindex(is identity[K], n int) {
 		for d.slots[i] != 0 {
 			i = (i + 1) & mask
 		}
-		d.slots[i] = slotTag(hash) | uint32(id+1)
+		d.slots[i] = d.tag(hash) | uint32(id+1)
 	}
 }
 
-// reset empties the dictionary, which is about to get at most n keys.
-func (d *dictionary[K]) reset(n int) {
-	d.keys, d.slots = d.keys[:0], sized(d.slots, max(8, 2<<bits.Len(uint(n))))
+// shrink keeps only the first n keys, in no more memory than they need.
+func (d *dictionary[K]) shrink(is *keying[K], n int) {
+	d.keys, is.usual = is.keys.Move(d.keys[:n], n), 0
+	d.reindex(is, n)
+}
+
+// reset empties a scratch dictionary, keeping its memory if that is small.
+func (d *dictionary[K]) reset(is *keying[K]) {
+	if is.usual = len(d.keys); len(d.slots) > 64 {
+		is.keys.Free(d.keys)
+		is.words.Free(d.slots)
+		*d = dictionary[K]{}
+	}
 	clear(d.slots)
+	d.keys = emptied(d.keys)
 }

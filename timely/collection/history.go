@@ -1,78 +1,42 @@
 package collection
 
 import (
-	"errors"
-	"math"
 	"slices"
+
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
-// stamp is an entry's tick and weight.
-type stamp struct {
-	Tick   tick
-	Weight int64
+// cancelWindow is how many of a key's newest overlay entries a new one may join.
+const cancelWindow = 12
+
+// storage is what the histories of one vertex share.
+type storage[V comparable] struct {
+	merger[V]
+	values arena.Of[V]
+	words  arena.Of[uint32]
+	links  arena.Of[link[V]]
 }
 
-// mark is a stamp in 32 bits: the tick over a signed byte of weight or, where they
-// do not fit, an index into the run's wide stamps over a zero byte.
-type mark = uint32
-
-const (
-	markTicks = 1 << 24
-	// cancelWindow is how many of a key's newest overlay entries a new one may join.
-	cancelWindow = 12
-)
-
-// run is entries in order of key number, at their exact size.
-type run[V any] struct {
-	starts []uint32 // by key number, and one more
-	values []V
-	marks  []mark // nil if all are shared
-	shared mark
-	wide   []stamp
-}
-
-func (r *run[V]) span(id int) (from, to int) {
-	if id+1 < len(r.starts) {
-		return int(r.starts[id]), int(r.starts[id+1])
-	}
-	return 0, 0
-}
-
-func (r *run[V]) stamp(m mark) stamp {
-	if int8(m) == 0 {
-		return r.wide[m>>8]
-	}
-	return stamp{m >> 8, int64(int8(m))}
-}
-
-var errTooLarge = errors.New("one key group of a collection has too many entries")
-
-func (r *run[V]) mark(s stamp) mark {
-	if s.Tick < markTicks && int64(int8(s.Weight)) == s.Weight {
-		return s.Tick<<8 | mark(uint8(s.Weight))
-	}
-	if len(r.wide) == markTicks {
-		panic(errTooLarge)
-	}
-	r.wide = append(r.wide, s)
-	return mark(len(r.wide)-1) << 8
+func storageOf[V comparable](v *timely.Vertex, is identity[V]) storage[V] {
+	return storage[V]{merger[V]{is: is}, arraysOf[V](v), arraysOf[uint32](v), arraysOf[link[V]](v)}
 }
 
 // history is the changes to the values of one key group: most in a run, and recent
 // ones in an overlay that is folded in once it has grown or slowed readers enough.
 type history[V comparable] struct {
 	run[V]
-	heads   []int32 // by key number: one more than the index of its newest link
+	heads   []uint32 // by key number: one more than the index of its newest link
 	overlay []link[V]
 	toil    int // links that readers have followed in long lists
 }
 
 type link[V any] struct {
 	entry[V]
-	next int32
+	next uint32
 }
 
-func (h *history[V]) head(id int) int32 {
+func (h *history[V]) head(id int) uint32 {
 	if id < len(h.heads) {
 		return h.heads[id]
 	}
@@ -111,9 +75,11 @@ func (h *history[V]) plain(id int) (values []V, ok bool) {
 }
 
 // add puts an entry in the overlay.
-func (h *history[V]) add(id int, e entry[V]) {
-	if id >= len(h.heads) {
-		h.heads = append(h.heads, make([]int32, max(id+1, len(h.starts))-len(h.heads))...)
+func (h *history[V]) add(m *storage[V], id int, e entry[V]) {
+	if old := len(h.heads); id >= old {
+		n := max(id+id/8+4, len(h.starts))
+		h.heads = m.words.Move(h.heads, n)[:n]
+		clear(h.heads[old:])
 	}
 	at := &h.heads[id]
 	for range cancelWindow {
@@ -129,8 +95,11 @@ func (h *history[V]) add(id int, e entry[V]) {
 		}
 		at = &l.next
 	}
+	if n := len(h.overlay); n == cap(h.overlay) {
+		h.overlay = m.links.Move(h.overlay, n+n/2+4)
+	}
 	h.overlay = append(h.overlay, link[V]{e, h.heads[id]})
-	h.heads[id] = int32(len(h.overlay))
+	h.heads[id] = uint32(len(h.overlay))
 }
 
 // crowded reports whether adding this many entries is better done by rebuilding.
@@ -141,7 +110,7 @@ func (h *history[V]) crowded(adding int) bool {
 
 // rebuild folds the overlay and a batch, which is all at one tick, into a new run.
 // It returns the number of keys that are left with no entry.
-func (h *history[V]) rebuild(keys int, b *batch[V], spanOf []int32, m *merger[V], w *builder[V]) (empty int) {
+func (h *history[V]) rebuild(keys int, b *batch[V], spanOf []int32, m *storage[V], w *builder[V]) (empty int) {
 	w.begin(keys, len(h.values)+len(h.overlay)+len(b.entries))
 	for id := range keys {
 		var added []entry[V]
@@ -160,83 +129,60 @@ func (h *history[V]) rebuild(keys int, b *batch[V], spanOf []int32, m *merger[V]
 			empty++
 		}
 	}
-	*h = history[V]{run: w.finish(h.run)}
+	h.free(m)
+	h.run = w.finish(m)
 	return empty
 }
 
-func (r *run[V]) hasTick(from, to int, t tick) bool {
-	if r.marks == nil {
-		return from < to && r.shared>>8 == t
+// insert adds a batch to a history of n keys. It reports whether most keys were found to
+// have no entry left.
+func (h *history[V]) insert(n int, b *batch[V], spanOf []int32, m *storage[V], w *builder[V]) (hollow bool) {
+	if h.crowded(len(b.entries)) {
+		return 2*h.rebuild(n, b, spanOf, m, w) > n
 	}
-	for _, m := range r.marks[from:to] {
-		if m>>8 == t {
-			return true
+	for i, s := range b.spans {
+		for _, e := range b.of(i) {
+			h.add(m, int(s.id), e)
 		}
 	}
-	return false
+	// Keys whose changes cancelled on arrival leave nothing but their number.
+	return n > 2*(len(h.values)+len(h.overlay))+32
 }
 
-// builder is scratch space in which a run is assembled.
-type builder[V any] struct {
-	run[V]
-	size   int
-	merged []entry[V]
-}
-
-func (w *builder[V]) begin(keys, most int) {
-	if uint64(most) > math.MaxInt32 {
-		panic(errTooLarge)
+// adopt makes values of weight 1 the whole history. Their spans are in order of key number.
+func (h *history[V]) adopt(m *storage[V], spans []span, values []V, now tick) {
+	h.free(m)
+	h.starts, h.values = append(m.words.Make(len(spans)+1), 0), m.values.Copy(nil, values)
+	for _, s := range spans {
+		h.starts = append(h.starts, uint32(s.to))
 	}
-	w.starts, w.values, w.marks = sized(w.starts, keys+1), sized(w.values, most), sized(w.marks, most)
-	w.starts[0], w.size, w.wide = 0, 0, nil
+	h.shared = h.mark(stamp{now, 1})
 }
 
-func (w *builder[V]) addRun(r *run[V], from, to int) {
-	values, marks := w.values[w.size:][:to-from], w.marks[w.size:][:to-from]
-	w.size += to - from
-	for i, value := range r.values[from:to] {
-		values[i], marks[i] = value, r.shared
-		if r.marks != nil {
-			marks[i] = r.marks[from+i]
+func (h *history[V]) free(m *storage[V]) {
+	m.words.Free(h.starts)
+	m.words.Free(h.marks)
+	m.words.Free(h.heads)
+	m.values.Free(h.values)
+	m.links.Free(h.overlay)
+	*h = history[V]{}
+}
+
+// touch reads what gather will, and returns something that depends on it.
+func (h *history[V]) touch(id int, value *V) (sum uint32) {
+	if id < len(h.heads) {
+		if at := h.heads[id]; at != 0 {
+			sum = h.overlay[at-1].next
 		}
 	}
-}
-
-func (w *builder[V]) addEntries(entries []entry[V]) {
-	values, marks := w.values[w.size:][:len(entries)], w.marks[w.size:][:len(entries)]
-	w.size += len(entries)
-	for i := range entries {
-		e := &entries[i]
-		if values[i], marks[i] = e.value, e.tick<<8|1; e.weight != 1 || e.tick >= markTicks {
-			marks[i] = w.mark(stamp{e.tick, e.weight})
+	if id < len(h.starts) {
+		from := int(h.starts[id])
+		if from < len(h.marks) {
+			sum += h.marks[from]
+		}
+		if from < len(h.values) {
+			*value = h.values[from]
 		}
 	}
-}
-
-// finish copies the run out, into the memory of the one that it replaces if that fits.
-func (w *builder[V]) finish(old run[V]) run[V] {
-	if w.size == 0 {
-		return run[V]{}
-	}
-	r := run[V]{starts: refit(old.starts, w.starts), values: refit(old.values, w.values[:w.size]), shared: w.marks[0], wide: w.wide}
-	for _, m := range w.marks[:w.size] {
-		if m != r.shared {
-			r.marks = refit(old.marks, w.marks[:w.size])
-			break
-		}
-	}
-	return r
-}
-
-// refit copies src into old if that wastes little. What has outgrown its memory once
-// is given room to grow again.
-func refit[T any](old, src []T) []T {
-	switch n := len(src); {
-	case n <= cap(old) && cap(old) <= n+n/2:
-		clear(old[min(n, len(old)):])
-		return append(old[:0], src...)
-	case n > cap(old) && cap(old) > n/2:
-		return append(make([]T, 0, n+n/4), src...)
-	}
-	return slices.Clone(src)
+	return sum
 }

@@ -22,6 +22,7 @@ type index[K, V comparable] struct {
 type listener[K, V comparable] struct {
 	before, after func(t timely.Time, w *workspace[K, V])
 	flush         func()
+	warm          func(hashes []uint64) // optional: as table.warm, for what it will look up
 }
 
 // indexed returns the collection's index, which for an entered one is outside the loop.
@@ -52,7 +53,7 @@ func newIndex[K, V comparable](changes timely.Stream[Change[K, V]]) *index[K, V]
 	keys, values, none := identityOf[K](s), identityOf[V](s), identityOf[Unit](s)
 	x := &index[K, V]{
 		stage:  scope.NewStage(s, "index"),
-		tables: scope.NewLocal(func(*timely.Vertex) *table[K, V, Unit] { return newTable(keys, values, none) }),
+		tables: scope.NewLocal(func(v *timely.Vertex) *table[K, V, Unit] { return newTable(v, keys, values, none) }),
 	}
 	inlet := scope.AddInput(x.stage, changes, byKey[K, V]())
 	x.stage.Build(func(v *timely.Vertex) {
@@ -63,16 +64,28 @@ func newIndex[K, V comparable](changes timely.Stream[Change[K, V]]) *index[K, V]
 		for _, open := range x.listeners {
 			listeners = append(listeners, open(v))
 		}
-		inlet.OnRecv(v, newIntake(v, keys, values, func(t timely.Time, group int, w *workspace[K, V]) {
-			store(table, t, group, w, listeners)
-		}).recv)
+		in := newIntake(v, keys, values, func(t timely.Time, group int, w *workspace[K, V]) { store(table, t, group, w, listeners) })
+		in.warm = func(hashes []uint64) {
+			table.warm(hashes)
+			for _, l := range listeners {
+				if l.warm != nil {
+					l.warm(hashes)
+				}
+			}
+		}
+		inlet.OnRecv(v, in.recv)
 	})
 	return x
 }
 
 func store[K, V comparable](table *table[K, V, Unit], t timely.Time, group int, w *workspace[K, V], listeners []listener[K, V]) {
 	s := table.shard(group)
-	w.sort(&s.dictionary, table.keys, &table.values, table.clock.tick(t), false)
+	fresh := len(s.keys) == 0
+	table.sort(s, w, t)
+	bare := w.bare(&table.values.merger)
+	if !bare || !fresh {
+		w.settle(&table.values.merger, !bare)
+	}
 	for _, l := range listeners {
 		if l.before != nil {
 			l.before(t, w)
@@ -81,7 +94,12 @@ func store[K, V comparable](table *table[K, V, Unit], t timely.Time, group int, 
 	if table.saved {
 		note(s, &s.journal.in, w.keys, &w.batch)
 	}
-	hollow := insert(&s.in, len(s.keys), &w.batch, w.spanOf, &table.values, &w.builder)
+	hollow := false
+	if w.settled {
+		hollow = s.in.insert(len(s.keys), &w.batch, w.spanOf, &table.values, &w.builder)
+	} else {
+		s.in.adopt(&table.values, w.spans, w.values, w.now)
+	}
 	if w.release(); hollow {
 		table.compact(s)
 	}
@@ -137,11 +155,7 @@ func Keys[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
 		box := newOutbox(outlet.Open(v))
 		return listener[K, V]{flush: box.flush, after: func(_ timely.Time, w *workspace[K, V]) {
 			for i, k := range w.keys {
-				total := int64(0)
-				for _, e := range w.of(i) {
-					total = plus(total, e.weight)
-				}
-				if total != 0 {
+				if total := w.total(i); total != 0 {
 					box.add(Change[K, Unit]{Key: k, Weight: total})
 				}
 			}
@@ -157,13 +171,13 @@ func (c Collection[K, V]) Consolidate() Collection[K, V] {
 	keys, values := identityOf[K](c.scope), identityOf[V](c.scope)
 	return of(timely.Unary(c.Stream(), "consolidate", byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, V]]) timely.Recv[Change[K, V]] {
 		v.Stateless()
-		m, dictionaries := merger[V]{is: values}, poolOf[dictionary[K]]()
+		var d dictionary[K]
+		m, keying := merger[V]{is: values}, keyingOf(v, keys)
 		return newIntake(v, keys, values, func(_ timely.Time, _ int, w *workspace[K, V]) {
-			d := dictionaries.get()
-			d.reset(len(w.changes))
-			w.sort(d, keys, &m, 0, true)
+			w.sort(&d, &keying, 0)
+			w.settle(&m, true)
 			w.release()
-			dictionaries.put(d)
+			d.reset(&keying)
 			w.sendTo(out)
 		}).recv
 	}), c.traits.settled())

@@ -88,7 +88,7 @@ func kept[K, V comparable](c Collection[K, V], name string) Collection[K, V] {
 	})
 	keys, values, none := identityOf[K](c.scope), identityOf[V](c.scope), identityOf[Unit](c.scope)
 	resent := timely.Unary(copies.Stream(), "keep "+name, byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, V]]) timely.Recv[Change[K, V]] {
-		records := newTable(keys, values, none)
+		records := newTable(v, keys, values, none)
 		v.KeepInput("records", scope.ByGroup, records)
 		v.ReportSize(records.bytes)
 		v.OnRestore(func() error {

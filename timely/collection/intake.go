@@ -6,50 +6,21 @@ import (
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
-const (
-	// fewChanges is how many changes of one time are kept in a plain list.
-	fewChanges = 1 << 11
-	chunkSize  = 512
-)
+// fewChanges is how many changes of one time are kept in a plain list.
+const fewChanges = 1 << 14
 
-// chunk is a piece of a pile. Chunks are recycled, so bulk data is never copied to grow.
-type chunk[T any] struct {
-	items [chunkSize]T
-	older *chunk[T]
+// record is a change of weight 1. With the value first, a Unit takes no room.
+type record[K, V any] struct {
+	value V
+	key   K
 }
 
-// pile is a growing heap of items, in no order.
-type pile[T any] struct {
-	newest *chunk[T]
-	room   int32 // in newest
-	chunks int32
-}
-
-func (p *pile[T]) grow(chunks pool[chunk[T]]) {
-	fresh := chunks.get()
-	fresh.older, p.newest, p.room = p.newest, fresh, chunkSize
-	p.chunks++
-}
-
-func (p *pile[T]) size() int { return int(p.chunks)*chunkSize - int(p.room) }
-
-// drain passes all the items to each, a chunk at a time, and empties the pile.
-func (p *pile[T]) drain(chunks pool[chunk[T]], each func([]T)) {
-	for c, room := p.newest, p.room; c != nil; room = 0 {
-		each(c.items[room:])
-		older := c.older
-		c.older = nil
-		chunks.put(c)
-		c = older
-	}
-	*p = pile[T]{}
-}
-
-// piles is changes by key group. Those of weight 1, usually all, do not store it.
+// piles is changes by key group.
 type piles[K, V any] struct {
-	units    [exchange.Groups]pile[timely.Pair[K, V]]
+	records  [exchange.Groups]pile[record[K, V]]
 	weighted [exchange.Groups]pile[Change[K, V]]
 }
 
@@ -65,12 +36,14 @@ type intake[K, V comparable] struct {
 	keys     identity[K]
 	values   identity[V]
 	times    *scope.PerTime[arrivals[K, V]]
-	units    pool[chunk[timely.Pair[K, V]]]
-	weighted pool[chunk[Change[K, V]]]
+	records  arena.Of[record[K, V]]
+	weighted arena.Of[Change[K, V]]
 	spaces   pool[workspace[K, V]]
 	hashes   []uint64
-	order    []uint32
 	one      [1]Change[K, V]
+
+	// warm, if set, is shown the hashes of scattered changes just before they are processed.
+	warm func(hashes []uint64)
 }
 
 // newIntake calls process for each key group that changed at a complete time.
@@ -79,7 +52,7 @@ func newIntake[K, V comparable](v *timely.Vertex, keys identity[K], values ident
 ) *intake[K, V] {
 	in := &intake[K, V]{
 		keys: keys, values: values, spaces: poolOf[workspace[K, V]](),
-		units: poolOf[chunk[timely.Pair[K, V]]](), weighted: poolOf[chunk[Change[K, V]]](),
+		records: arraysOf[record[K, V]](v), weighted: arraysOf[Change[K, V]](v),
 	}
 	in.times = scope.NewPerTime(v, func(t timely.Time, a *arrivals[K, V]) error {
 		w := in.spaces.get()
@@ -88,6 +61,7 @@ func newIntake[K, V comparable](v *timely.Vertex, keys identity[K], values ident
 		} else {
 			in.drainFew(a, w, each)
 		}
+		w.records, w.weighted = nil, nil
 		in.spaces.put(w)
 		return nil
 	})
@@ -119,72 +93,62 @@ func (in *intake[K, V]) take(t timely.Time, batch []Change[K, V]) {
 	}
 	if a.many == nil {
 		a.many = new(piles[K, V])
-		in.pile(a.many, a.few)
+		for earlier := range slices.Chunk(a.few, warmRun) {
+			in.pile(a.many, earlier)
+		}
 		a.few = nil
 	}
 	in.pile(a.many, batch)
 }
 
-func (in *intake[K, V]) hash(changes []Change[K, V]) []uint64 {
+func (in *intake[K, V]) pile(piles *piles[K, V], changes []Change[K, V]) {
 	in.hashes = sized(in.hashes, len(changes))
 	exchange.HashLeading(in.keys.Key, changes, in.hashes)
-	return in.hashes
-}
-
-func (in *intake[K, V]) pile(piles *piles[K, V], changes []Change[K, V]) {
-	for i, hash := range in.hash(changes) {
+	for i, hash := range in.hashes {
 		if c := &changes[i]; c.Weight == 1 {
-			p := &piles.units[hash>>56]
-			if p.room == 0 {
-				p.grow(in.units)
+			p := &piles.records[hash>>56]
+			if len(p.newest) == cap(p.newest) {
+				p.grow(in.records)
 			}
-			p.room--
-			p.newest.items[p.room&(chunkSize-1)] = timely.Pair[K, V]{Key: c.Key, Value: c.Value}
+			p.newest = append(p.newest, record[K, V]{c.Value, c.Key})
 		} else {
 			p := &piles.weighted[hash>>56]
-			if p.room == 0 {
+			if len(p.newest) == cap(p.newest) {
 				p.grow(in.weighted)
 			}
-			p.room--
-			p.newest.items[p.room&(chunkSize-1)] = *c
+			p.newest = append(p.newest, *c)
 		}
 	}
 }
 
 func (in *intake[K, V]) drainFew(a *arrivals[K, V], w *workspace[K, V], each func(group int)) {
-	order := in.order[:0]
-	for i, hash := range in.hash(a.few) {
-		order = append(order, uint32(hash>>56)<<16|uint32(i))
-	}
-	slices.Sort(order)
-	in.order, w.changes = order, w.changes[:0]
-	for i, next := range order {
-		w.changes = append(w.changes, a.few[uint16(next)])
-		if i+1 == len(order) || order[i+1]>>16 != next>>16 {
-			each(int(next >> 16))
-			w.changes = w.changes[:0]
+	changes, hashes := w.byGroup(in.keys, a.few)
+	w.records, w.weighted = nil, w.only[:]
+	for from, warmed := 0, 0; from < len(changes); {
+		to := from + 1
+		for to < len(changes) && hashes[to]>>56 == hashes[from]>>56 {
+			to++
 		}
+		if in.warm != nil && to > warmed {
+			end := min(len(hashes), max(to, warmed+warmRun))
+			in.warm(hashes[warmed:end])
+			warmed = end
+		}
+		w.only[0] = changes[from:to]
+		each(int(hashes[from] >> 56))
+		from = to
 	}
-	clear(a.few)
-	a.few = a.few[:0]
+	a.few, w.only[0] = emptied(a.few), nil
 }
 
 func (in *intake[K, V]) drainMany(a *arrivals[K, V], w *workspace[K, V], each func(group int)) {
 	for group := range exchange.Groups {
-		units, weighted := &a.many.units[group], &a.many.weighted[group]
-		w.changes = sized(w.changes, units.size()+weighted.size())
-		rest := w.changes
-		units.drain(in.units, func(pairs []timely.Pair[K, V]) {
-			changes := rest[:len(pairs)]
-			for i, p := range pairs {
-				changes[i] = Change[K, V]{p.Key, p.Value, 1}
-			}
-			rest = rest[len(pairs):]
-		})
-		weighted.drain(in.weighted, func(changes []Change[K, V]) { rest = rest[copy(rest, changes):] })
-		if len(w.changes) > 0 {
+		records, weighted := &a.many.records[group], &a.many.weighted[group]
+		if w.records, w.weighted = records.chunks(), weighted.chunks(); len(w.records)+len(w.weighted) > 0 {
 			each(group)
 		}
+		records.free(in.records)
+		weighted.free(in.weighted)
 	}
 	a.many = nil
 }

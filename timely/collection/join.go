@@ -56,9 +56,9 @@ func joinSide[K, A, B, K2, V2 comparable](stage scope.Stage, side Collection[K, 
 		}
 		flush := func() { p.now.flush(); p.later.flush() }
 		if after {
-			return listener[K, A]{after: p.probe, flush: flush}
+			return listener[K, A]{after: p.probe, flush: flush, warm: p.other.warm}
 		}
-		return listener[K, A]{before: p.probe, flush: flush}
+		return listener[K, A]{before: p.probe, flush: flush, warm: p.other.warm}
 	})
 	nowIn := scope.AddInput(stage, fromIndex(side.node, now.Stream()), exchange.Pipeline[Change[K2, V2]]())
 	laterIn := scope.AddInput(stage, fromIndex(side.node, later.Stream()), exchange.Pipeline[postdated[K2, V2]]())
@@ -92,11 +92,14 @@ func (p *prober[K, A, B, K2, V2]) probe(t timely.Time, w *workspace[K, A]) {
 	}
 	clock, scratch, results := &p.other.clock, p.readings.get(), p.now.open()
 	for i, k := range w.keys {
-		changes := w.of(i)
+		if i%warmRun == 0 && w.bulk() {
+			p.other.warm(w.hashes[i:min(i+warmRun, len(w.hashes))])
+		}
 		h, id := p.other.find(w.hashes[i], k)
-		if h == nil || len(changes) == 0 {
+		if h == nil {
 			continue
 		}
+		changes := w.changes(i)
 		matches := h.gather(scratch.entries[:0], id)
 		if scratch.entries = matches; h.head(id) != 0 && len(changes) > 1 {
 			matches = p.other.values.merge(matches)

@@ -82,13 +82,16 @@ func (m *merger[V]) mergeByHash(entries []entry[V]) (n int) {
 
 // repetitive estimates whether each value occurs several times, from the repeats in
 // a sample that is long enough to have some if so.
-func (m *merger[V]) repetitive(entries []entry[V]) bool {
+func (m *merger[V]) repetitive(values []V) bool {
 	const short = 32
-	if len(entries) <= short {
-		return len(entries) > 2 && entries[0].value == entries[1].value && entries[1].value == entries[2].value
+	if len(values) <= short {
+		return len(values) > 3 && values[0] == values[1] && values[1] == values[2] && values[2] == values[3]
 	}
-	n := min(len(entries), max(short, 4*int(math.Sqrt(float64(len(entries))))))
-	m.sample = append(m.sample[:0], entries[:n]...)
+	n := min(len(values), max(short, 4*int(math.Sqrt(float64(len(values))))))
+	m.sample = m.sample[:0]
+	for _, value := range values[:n] {
+		m.sample = append(m.sample, entry[V]{value: value, weight: 1})
+	}
 	return n-len(m.merge(m.sample)) >= min(short, n/2)
 }
 

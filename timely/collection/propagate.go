@@ -101,7 +101,7 @@ func propagate[K, V, E comparable](seeds Collection[K, V], edges Collection[K, E
 	}
 	locals := scope.NewLocal(func(v *timely.Vertex) *propagator[K, V, E] {
 		p := &propagator[K, V, E]{ways: ways, order: order, values: values, seeds: seedIndex.tables.Get(v), forward: forward.tables.Get(v)}
-		if p.keys, p.owns = keys, v.Owns; backward != nil {
+		if p.winners.open(v, keys); backward != nil {
 			p.backward = backward.tables.Get(v)
 		}
 		return p
@@ -126,6 +126,7 @@ func follow[K, V, E, X comparable](x *index[K, X], locals *scope.Local[*propagat
 		p, box, alerts, work := locals.Get(v), newOutbox(cuts.Open(v)), alerts.Open(v), false
 		return listener[K, X]{
 			after: func(_ timely.Time, w *workspace[K, X]) { work = changed(p, w, box) },
+			warm:  p.warm,
 			flush: func() {
 				if box.flush(); work {
 					alerts.Send(alert{})
@@ -159,28 +160,42 @@ func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.
 
 func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.Local[*propagator[K, V, E]]) timely.Stream[Change[K, V]] {
 	l := loop.New(alerts.Scope(), "spread")
-	offers, doubts, requests := loop.NewFeedback[offer[K, V]](l), loop.NewFeedback[offer[K, V]](l), loop.NewFeedback[request[K, E]](l)
-	stage, byTarget := scope.NewStage(l.Scope(), "spread"), exchange.ByLeading[offer[K, V], K]()
-	alertsIn := scope.AddInput(stage, loop.Enter(l, alerts), exchange.Pipeline[alert]())
-	offersIn, doubtsIn := scope.AddInput(stage, offers.Stream(), byTarget), scope.AddInput(stage, doubts.Stream(), byTarget)
-	requestsIn := scope.AddInput(stage, requests.Stream(), exchange.ByLeading[request[K, E], K]())
-	offersOut, doubtsOut := scope.AddOutput[offer[K, V]](stage), scope.AddOutput[offer[K, V]](stage)
-	requestsOut, changes := scope.AddOutput[request[K, E]](stage), scope.AddOutput[Change[K, V]](stage)
-	offers.Connect(offersOut.Stream())
+	again, doubts, requests := loop.NewFeedback[alert](l), loop.NewFeedback[offer[K, V]](l), loop.NewFeedback[request[K, E]](l)
+	spread, byTarget := scope.NewStage(l.Scope(), "spread"), exchange.ByLeading[offer[K, V], K]()
+	alertsIn := scope.AddInput(spread, loop.Enter(l, alerts).Concat(again.Stream()), exchange.Pipeline[alert]())
+	doubtsIn := scope.AddInput(spread, doubts.Stream(), byTarget)
+	requestsIn := scope.AddInput(spread, requests.Stream(), exchange.ByLeading[request[K, E], K]())
+	offersOut, doubtsOut := scope.AddOutput[offer[K, V]](spread), scope.AddOutput[offer[K, V]](spread)
+	requestsOut, changes := scope.AddOutput[request[K, E]](spread), scope.AddOutput[Change[K, V]](spread)
 	doubts.Connect(doubtsOut.Stream())
 	requests.Connect(requestsOut.Stream())
-	stage.Build(func(v *timely.Vertex) {
+	spread.Build(func(v *timely.Vertex) {
 		s := &spreader[K, V, E]{
 			propagator: locals.Get(v), vertex: v,
 			offers: offersOut.Open(v), doubts: doubtsOut.Open(v), requests: requestsOut.Open(v), changes: changes.Open(v),
 		}
 		v.Keep("values", scope.ByGroup, &s.winners)
-		v.ReportSize(s.table.Bytes)
+		v.ReportSize(s.bytes)
 		alertsIn.OnRecv(v, func(t timely.Time, _ []alert) error { v.NotifyAt(t); return nil })
-		offersIn.OnRecv(v, s.takeOffers)
 		doubtsIn.OnRecv(v, s.checkOffers)
 		requestsIn.OnRecv(v, s.answer)
 		v.OnNotify(s.round)
 	})
-	return loop.Leave(l, changes.Stream())
+
+	// Offers go forwards, to a stage of their own, so that credit bounds them.
+	take := scope.NewStage(l.Scope(), "take offers")
+	offersIn, alertsOut, taken := scope.AddInput(take, offersOut.Stream(), byTarget), scope.AddOutput[alert](take), scope.AddOutput[Change[K, V]](take)
+	again.Connect(alertsOut.Stream())
+	take.Build(func(v *timely.Vertex) {
+		v.Stateless()
+		p, alerts, changes, alerted := locals.Get(v), alertsOut.Open(v), taken.Open(v), timely.Time{}
+		offersIn.OnRecv(v, func(t timely.Time, batch []offer[K, V]) error {
+			if p.takeOffers(batch, changes) && t != alerted {
+				alerts.Send(alert{})
+				alerted = t
+			}
+			return nil
+		})
+	})
+	return loop.Leave(l, changes.Stream().Concat(taken.Stream()))
 }

@@ -41,7 +41,7 @@ func replace[K, V comparable](results timely.Stream[Change[K, V]], alerts timely
 	keys, values, none := identityOf[K](s), identityOf[V](s), identityOf[Unit](s)
 	return timely.Binary(results, alerts, "replace", byKey[K, V](), exchange.Broadcast[alert](),
 		func(v *timely.Vertex, out *timely.Output[Change[K, V]]) (timely.Recv[Change[K, V]], timely.Recv[alert]) {
-			sent := newTable(keys, values, none)
+			sent := newTable(v, keys, values, none)
 			v.Keep("results", scope.ByGroup, sent)
 			v.ReportSize(sent.bytes)
 			send := []listener[K, V]{{flush: func() {}, after: func(_ timely.Time, w *workspace[K, V]) { w.sendTo(out) }}}

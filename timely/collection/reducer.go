@@ -16,12 +16,13 @@ func reduce[K, V, O comparable](c Collection[K, V], name string, rank *ranking[V
 	keys, values, results := identityOf[K](c.scope), identityOf[V](c.scope), identityOf[O](c.scope)
 	return of(timely.Unary(c.Stream(), name, byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, O]]) timely.Recv[Change[K, V]] {
 		r := &reducer[K, V, O]{
-			table: newTable(keys, values, results), logic: open(), rank: rank, out: out,
+			table: newTable(v, keys, values, results), logic: open(), rank: rank, out: out,
 			looping: c.scope.Depth() > 0, spaces: poolOf[reduction[V, O]](),
 		}
 		v.Keep("groups", scope.ByGroup, r.table)
 		v.ReportSize(r.bytes)
 		r.intake = newIntake(v, keys, values, r.process)
+		r.intake.warm = r.warm
 		return r.intake.recv
 	}), c.traits.settled())
 }
@@ -42,18 +43,24 @@ type reducer[K, V, O comparable] struct {
 }
 
 // reduction is scratch space for one key group.
-type reduction[V, O any] struct {
+type reduction[V, O comparable] struct {
 	gathered, future []entry[V]
 	changed          batch[O]
 	builder          builder[O]
 }
 
 func (r *reducer[K, V, O]) process(t timely.Time, group int, w *workspace[K, V]) {
-	s, now, x := r.shard(group), r.clock.tick(t), r.spaces.get()
-	w.sort(&s.dictionary, r.keys, &r.values, now, true)
-	changed := &x.changed
+	s, x := r.shard(group), r.spaces.get()
+	r.sort(s, w, t)
+	w.settle(&r.values.merger, true)
+	changed, now := &x.changed, w.now
 	changed.entries, changed.spans = changed.entries[:0], sized(changed.spans, len(w.spans))
 	for i, k := range w.keys {
+		if i%warmRun == 0 && w.bulk() {
+			for _, next := range w.spans[i:min(i+warmRun, len(w.spans))] {
+				r.touch(s, int(next.id))
+			}
+		}
 		id, from := int(w.spans[i].id), len(changed.entries)
 		if values := r.valuesAt(t, s, w, i, x); len(values) > 0 {
 			changed.entries = r.logic(changed.entries, k, values)
@@ -73,8 +80,8 @@ func (r *reducer[K, V, O]) process(t timely.Time, group int, w *workspace[K, V])
 		note(s, &s.journal.in, w.keys, &w.batch)
 		note(s, &s.journal.out, w.keys, changed)
 	}
-	hollow := insert(&s.in, len(s.keys), &w.batch, w.spanOf, &r.values, &w.builder)
-	insert(&s.out, len(s.keys), changed, w.spanOf, &r.results, &x.builder)
+	hollow := s.in.insert(len(s.keys), &w.batch, w.spanOf, &r.values, &w.builder)
+	s.out.insert(len(s.keys), changed, w.spanOf, &r.results, &x.builder)
 	if w.release(); hollow {
 		r.compact(s)
 	}
@@ -104,7 +111,7 @@ func (r *reducer[K, V, O]) valuesAt(t timely.Time, s *shard[K, V, O], w *workspa
 	}
 	full := false
 	if r.rank != nil {
-		present, full = firstOf(r.rank, &r.values, present)
+		present, full = firstOf(r.rank, &r.values.merger, present)
 	} else {
 		present = r.values.merge(present)
 	}

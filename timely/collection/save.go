@@ -39,7 +39,7 @@ const maxChunks = 256
 // note journals a batch, in one of the shard's two logs.
 func note[K, V, O, X comparable](s *shard[K, V, O], log *[]logged[K, X], keys []K, b *batch[X]) {
 	j := &s.journal
-	if j.stale || j.appended+len(j.in)+len(j.out)+len(b.entries) > (len(s.in.values)+len(s.out.values))/4 {
+	if j.stale || len(s.in.values) == 0 || j.appended+len(j.in)+len(j.out)+len(b.entries) > (len(s.in.values)+len(s.out.values))/4 {
 		*j = journal[K, V, O]{stale: true}
 		return
 	}
@@ -97,20 +97,21 @@ func (t *table[K, V, O]) Load(group int, chunk []byte) error {
 	ticks := c.ticks(&t.clock)
 	if chunk[0] == wholeChunk {
 		s.keys = read[K](&c)
-		s.reindex(t.keys, len(s.keys))
+		s.reindex(&t.keys, len(s.keys))
 		s.in.read(&c, len(s.keys), ticks)
 		s.out.read(&c, len(s.keys), ticks)
 		return c.err
 	}
-	s.journal.appended += replay(&c, &s.dictionary, t.keys, &s.in, ticks) + replay(&c, &s.dictionary, t.keys, &s.out, ticks)
+	s.journal.appended += replay(&c, &s.dictionary, &t.keys, &s.in, &t.values, ticks)
+	s.journal.appended += replay(&c, &s.dictionary, &t.keys, &s.out, &t.results, ticks)
 	s.journal.chunks++
 	return c.err
 }
 
-func replay[K, V comparable](c *chunkReader, d *dictionary[K], is identity[K], h *history[V], ticks map[tick]tick) int {
+func replay[K, V comparable](c *chunkReader, d *dictionary[K], is *keying[K], h *history[V], m *storage[V], ticks map[tick]tick) int {
 	log := read[logged[K, V]](c)
 	for _, l := range log {
-		h.add(d.intern(is, is.Hash(l.Key), l.Key), entry[V]{l.Value, ticks[l.Stamp.Tick], l.Stamp.Weight})
+		h.add(m, d.intern(is, is.Hash(l.Key), l.Key), entry[V]{l.Value, ticks[l.Stamp.Tick], l.Stamp.Weight})
 	}
 	return len(log)
 }

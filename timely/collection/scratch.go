@@ -3,7 +3,16 @@ package collection
 import (
 	"reflect"
 	"sync"
+
+	"github.com/gyre/gyre/scope"
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
+
+var arenas = scope.NewLocal(func(*timely.Vertex) *arena.Arena { return new(arena.Arena) })
+
+// arraysOf returns the worker's source of bulk arrays.
+func arraysOf[T any](v *timely.Vertex) arena.Of[T] { return arena.For[T](arenas.Get(v)) }
 
 var pools sync.Map // of *sync.Pool, by reflect.Type
 
@@ -12,7 +21,10 @@ var pools sync.Map // of *sync.Pool, by reflect.Type
 type pool[T any] struct{ shared *sync.Pool }
 
 func poolOf[T any]() pool[T] {
-	shared, _ := pools.LoadOrStore(reflect.TypeFor[T](), &sync.Pool{New: func() any { return new(T) }})
+	shared, ok := pools.Load(reflect.TypeFor[T]())
+	if !ok {
+		shared, _ = pools.LoadOrStore(reflect.TypeFor[T](), &sync.Pool{New: func() any { return new(T) }})
+	}
 	return pool[T]{shared.(*sync.Pool)}
 }
 
@@ -22,7 +34,16 @@ func (p pool[T]) put(x *T) { p.shared.Put(x) }
 // sized returns a slice of length n, reusing s if it can. The contents are unspecified.
 func sized[T any](s []T, n int) []T {
 	if cap(s) < n {
-		return make([]T, n, n+n/8)
+		return make([]T, n, n+n/2)
 	}
 	return s[:n]
+}
+
+// emptied keeps a slice's memory if it is small.
+func emptied[T any](s []T) []T {
+	if cap(s) > fewChanges {
+		return nil
+	}
+	clear(s)
+	return s[:0]
 }

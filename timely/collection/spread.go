@@ -15,7 +15,6 @@ const (
 	waveGrowth = 8
 	// fewImproved is how many keys a round expands without choosing among them.
 	fewImproved = 64
-	prefetchRun = 256
 )
 
 // spreader is the vertex of a propagation's second phase.
@@ -26,14 +25,14 @@ type spreader[K, V, E comparable] struct {
 	requests       *timely.Output[request[K, E]]
 	changes        *timely.Output[Change[K, V]]
 
-	improved []timely.Pair[K, V] // whose edges have yet to carry their value
-	sorted   []timely.Pair[K, V]
-	hashes   [prefetchRun]uint64
-	quota    int // of the next wave
+	expanding []timely.Pair[K, V]
+	ahead     [warmRun]uint64
+	quota     int // of the next wave
 }
 
 // round is the vertex's OnNotify.
 func (s *spreader[K, V, E]) round(t timely.Time) error {
+	s.takePiled(s.changes)
 	if t.Iteration() == 0 {
 		s.begin()
 		s.quota = 1
@@ -48,25 +47,22 @@ func (s *spreader[K, V, E]) round(t timely.Time) error {
 		}
 	}
 	s.lost = emptied(s.lost)
-	if s.expand(); len(s.improved) > 0 {
+	if s.expand() {
 		s.vertex.NotifyAt(t.Next())
 	}
 	return nil
 }
 
-// emptied keeps a slice's memory if it is small.
-func emptied[T any](s []T) []T {
-	if cap(s) > fewChanges {
-		return nil
-	}
-	clear(s)
-	return s[:0]
-}
-
 // begin asks for new values for the keys that lost theirs, and tries the new edges.
 func (s *spreader[K, V, E]) begin() {
-	for _, k := range s.lost {
-		hash := s.keys.Hash(k)
+	for i, k := range s.lost {
+		if i%warmRun == 0 {
+			run := s.lost[i:min(i+warmRun, len(s.lost))]
+			exchange.HashLeading(s.keys.Key, run, s.ahead[:])
+			s.seeds.warm(s.ahead[:len(run)])
+			s.backward.warm(s.ahead[:len(run)])
+		}
+		hash := s.ahead[i%warmRun]
 		if least, seeded := s.leastSeed(hash, k); seeded {
 			s.waiting = append(s.waiting, timely.Pair[K, V]{Key: k, Value: least})
 		}
@@ -80,10 +76,15 @@ func (s *spreader[K, V, E]) begin() {
 }
 
 func (s *spreader[K, V, E]) offerAlong(out *timely.Output[offer[K, V]], requests []request[K, E]) {
-	for _, r := range requests {
-		if won := s.table.Find(s.keys.Hash(r.From), r.From); won != nil {
-			s.edgesRead.values = append(s.edgesRead.values[:0], r.Edge)
-			s.offer(out, r.From, won.Value, s.edgesRead.values)
+	for run := range slices.Chunk(requests, warmRun) {
+		hashes := s.ahead[:len(run)]
+		exchange.HashLeading(s.keys.Key, run, hashes)
+		s.warm(hashes)
+		for i, r := range run {
+			if won := s.find(hashes[i], r.From); won != nil {
+				s.edgesRead.values = append(s.edgesRead.values[:0], r.Edge)
+				s.offer(out, r.From, won.Value, s.edgesRead.values)
+			}
 		}
 	}
 }
@@ -111,46 +112,13 @@ func (s *spreader[K, V, E]) checkOffers(_ timely.Time, batch []offer[K, V]) erro
 }
 
 func (s *spreader[K, V, E]) beats(hash uint64, k K, value V) bool {
-	won := s.table.Find(hash, k)
+	won := s.find(hash, k)
 	return won == nil || s.order(value, won.Value) < 0
-}
-
-func (s *spreader[K, V, E]) takeOffers(t timely.Time, batch []offer[K, V]) error {
-	before := len(s.improved)
-	for run := range slices.Chunk(batch, prefetchRun) {
-		hashes := s.hashes[:len(run)]
-		exchange.HashLeading(s.keys.Key, run, hashes)
-		s.table.Prefetch(hashes)
-		for i, hash := range hashes {
-			o := &run[i]
-			if won, added := s.table.Put(hash, o.To); added || o.Value != won.Value && s.order(o.Value, won.Value) < 0 {
-				s.improve(hash, *o, won, added)
-			}
-		}
-	}
-	if len(s.improved) > before {
-		s.vertex.NotifyAt(t)
-	}
-	return nil
-}
-
-func (s *spreader[K, V, E]) improve(hash uint64, o offer[K, V], won *winner[K, V], added bool) {
-	if s.values.irregular {
-		o.Value = s.values.Canonical(o.Value)
-	}
-	old := won.Value
-	*won = winner[K, V]{o.Value, o.From}
-	s.log(hash, savedWinner[K, V]{Key: o.To, Winner: *won})
-	s.improved = append(s.improved, timely.Pair[K, V]{Key: o.To, Value: o.Value})
-	if !added {
-		s.changes.Send(Change[K, V]{o.To, old, -1})
-	}
-	s.changes.Send(Change[K, V]{o.To, o.Value, 1})
 }
 
 // plant tries the next wave of seeds.
 func (s *spreader[K, V, E]) plant() {
-	if s.table.Len() > 0 {
+	if s.live > 0 {
 		s.waiting = slices.DeleteFunc(s.waiting, func(seed timely.Pair[K, V]) bool {
 			return !s.beats(s.keys.Hash(seed.Key), seed.Key, seed.Value)
 		})
@@ -162,10 +130,7 @@ func (s *spreader[K, V, E]) plant() {
 			if s.order(seed.Value, bound) > 0 {
 				return false
 			}
-			hash := s.keys.Hash(seed.Key)
-			if won, added := s.table.Put(hash, seed.Key); added || s.order(seed.Value, won.Value) < 0 {
-				s.improve(hash, offer[K, V]{seed.Key, seed.Value, seed.Key}, won, added)
-			}
+			s.consider(s.keys.Hash(seed.Key), &offer[K, V]{seed.Key, seed.Value, seed.Key}, s.changes)
 			return true
 		})
 	}
@@ -194,28 +159,38 @@ func (s *spreader[K, V, E]) nthLeast(pairs []timely.Pair[K, V], n int) V {
 
 // expand sends improved values along their keys' edges. Of many it sends about the
 // lesser half, since the others may well improve again.
-func (s *spreader[K, V, E]) expand() {
-	now := s.improved
-	s.improved = now[:0]
-	if len(now) > fewImproved {
-		now = s.chooseAndSort(now)
+// It reports whether it left any.
+func (s *spreader[K, V, E]) expand() (more bool) {
+	if len(s.improved) > fewImproved {
+		s.chooseAndSort()
+	} else {
+		s.expanding, s.improved = s.improved, s.expanding
 	}
-	for _, p := range now {
-		hash := s.keys.Hash(p.Key)
-		if won := s.table.Find(hash, p.Key); s.order(won.Value, p.Value) == 0 {
-			if edges := s.forward.present(hash, p.Key, &s.edgesRead); len(edges) > 0 {
-				s.offer(s.offers, p.Key, p.Value, edges)
+	more = len(s.improved) > 0
+	for run := range slices.Chunk(s.expanding, warmRun) {
+		hashes := s.ahead[:len(run)]
+		exchange.HashLeading(s.keys.Key, run, hashes)
+		s.warm(hashes)
+		s.forward.warm(hashes)
+		for i, p := range run {
+			if won := s.find(hashes[i], p.Key); won.Value == p.Value || s.order(won.Value, p.Value) == 0 {
+				if edges := s.forward.present(hashes[i], p.Key, &s.edgesRead); len(edges) > 0 {
+					s.offer(s.offers, p.Key, p.Value, edges)
+				}
 			}
 		}
 	}
-	if len(s.improved) == 0 {
-		s.improved, s.sorted = emptied(s.improved), emptied(s.sorted)
+	if s.expanding = s.expanding[:0]; len(s.improved)+s.piled == 0 {
+		s.improved, s.expanding = emptied(s.improved), emptied(s.expanding)
 	}
+	return more
 }
 
-// chooseAndSort puts the greater half back in improved, and returns the rest by key
+// chooseAndSort moves the lesser half of improved to expanding, in order of key
 // group, so that each shard of the edges is read while it is in the cache.
-func (s *spreader[K, V, E]) chooseAndSort(pairs []timely.Pair[K, V]) []timely.Pair[K, V] {
+func (s *spreader[K, V, E]) chooseAndSort() {
+	pairs := s.improved
+	s.improved = pairs[:0]
 	var sample [9]V
 	for i := range sample {
 		sample[i] = pairs[i*len(pairs)/len(sample)].Value
@@ -232,15 +207,14 @@ func (s *spreader[K, V, E]) chooseAndSort(pairs []timely.Pair[K, V]) []timely.Pa
 	for group := range exchange.Groups {
 		next[group+1] += next[group]
 	}
-	s.sorted = sized(s.sorted, next[exchange.Groups])
+	s.expanding = sized(s.expanding, next[exchange.Groups])
 	for _, p := range pairs {
 		if !chosen(p) {
 			s.improved = append(s.improved, p)
 			continue
 		}
 		group := s.keys.Hash(p.Key) >> 56
-		s.sorted[next[group]] = p
+		s.expanding[next[group]] = p
 		next[group]++
 	}
-	return s.sorted
 }

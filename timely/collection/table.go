@@ -5,17 +5,26 @@ import (
 	"slices"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/timely"
 )
 
 // table is one worker's share of an operator's state: for each key, the history of
 // its values and, for a reduction, of its results.
 type table[K, V, O comparable] struct {
-	keys    identity[K]
-	values  merger[V]
-	results merger[O]
+	keys    keying[K]
+	values  storage[V]
+	results storage[O]
 	clock   clock
 	shards  [exchange.Groups]*shard[K, V, O]
 	saved   bool // a checkpoint has it, so changes are journalled
+
+	// What warm reads ends here, so that the compiler keeps the loads.
+	touched struct {
+		sum    uint32
+		key    K
+		value  V
+		result O
+	}
 }
 
 // shard is one key group of a table.
@@ -26,8 +35,42 @@ type shard[K, V, O comparable] struct {
 	journal journal[K, V, O]
 }
 
-func newTable[K, V, O comparable](keys identity[K], values identity[V], results identity[O]) *table[K, V, O] {
-	return &table[K, V, O]{keys: keys, values: merger[V]{is: values}, results: merger[O]{is: results}, clock: newClock()}
+func newTable[K, V, O comparable](v *timely.Vertex, keys identity[K], values identity[V], results identity[O]) *table[K, V, O] {
+	return &table[K, V, O]{keys: keyingOf(v, keys), values: storageOf(v, values), results: storageOf(v, results), clock: newClock()}
+}
+
+// warmRun is how many keys are warmed at a time.
+const warmRun = 256
+
+// warm loads the histories of some keys into the cache. Nothing here waits for a miss, so
+// they overlap, where the lookups that follow would take them one by one.
+func (t *table[K, V, O]) warm(hashes []uint64) {
+	for _, hash := range hashes {
+		if s := t.shards[hash>>56]; s != nil {
+			t.touched.sum += uint32(s.first(hash))
+		}
+	}
+	for _, hash := range hashes {
+		if s := t.shards[hash>>56]; s != nil {
+			if id := s.first(hash); id >= 0 {
+				t.touched.key = s.keys[id]
+				t.touch(s, id)
+			}
+		}
+	}
+}
+
+func (t *table[K, V, O]) touch(s *shard[K, V, O], id int) {
+	t.touched.sum += s.in.touch(id, &t.touched.value) + s.out.touch(id, &t.touched.result)
+}
+
+// sort groups a shard's changes by key.
+func (t *table[K, V, O]) sort(s *shard[K, V, O], w *workspace[K, V], at timely.Time) {
+	before := len(s.keys)
+	w.sort(&s.dictionary, &t.keys, t.clock.tick(at))
+	if len(s.keys) > before {
+		t.keys.usual = len(s.keys)
+	}
 }
 
 func (t *table[K, V, O]) shard(group int) *shard[K, V, O] {
@@ -40,7 +83,7 @@ func (t *table[K, V, O]) shard(group int) *shard[K, V, O] {
 // find returns the history of a key's group and the key's number in it, or nil.
 func (t *table[K, V, O]) find(hash uint64, k K) (*history[V], int) {
 	if s := t.shards[hash>>56]; s != nil {
-		if id := s.find(t.keys, hash, k); id >= 0 {
+		if id := s.find(&t.keys, hash, k); id >= 0 {
 			return &s.in, id
 		}
 	}
@@ -120,15 +163,14 @@ func (t *table[K, V, O]) compact(s *shard[K, V, O]) {
 		}
 	}
 	if live < len(s.keys) {
-		s.keys = slices.Clone(s.keys[:live])
-		s.in.truncate(live)
-		s.out.truncate(live)
-		s.reindex(t.keys, live)
+		s.shrink(&t.keys, live)
+		s.in.truncate(&t.values, live)
+		s.out.truncate(&t.results, live)
 	}
 }
 
 // flatten leaves a history with no overlay, and with a start for every key or for none.
-func flatten[V comparable](h *history[V], keys int, m *merger[V]) {
+func flatten[V comparable](h *history[V], keys int, m *storage[V]) {
 	if len(h.overlay) > 0 || len(h.starts) > 0 && len(h.starts) <= keys {
 		builders := poolOf[builder[V]]()
 		w := builders.get()
@@ -145,8 +187,8 @@ func (r *run[V]) renumber(n, end int) {
 	}
 }
 
-func (r *run[V]) truncate(keys int) {
-	if r.starts != nil {
-		r.starts = slices.Clone(r.starts[:keys+1])
+func (h *history[V]) truncate(m *storage[V], keys int) {
+	if h.starts != nil {
+		h.starts = m.words.Move(h.starts[:keys+1], keys+1)
 	}
 }

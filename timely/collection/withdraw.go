@@ -3,6 +3,7 @@ package collection
 import (
 	"slices"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -21,13 +22,19 @@ type propagator[K, V, E comparable] struct {
 	lost    []K
 	added   []request[K, E]
 	waiting []timely.Pair[K, V] // seeds that have not been tried
+
+	improved []timely.Pair[K, V] // whose edges have yet to carry their value
+	piles    *[exchange.Groups]pile[offer[K, V]]
+	piled    int
+	taken    int // offers in this round
+	hashes   []uint64
 }
 
 // seedsChanged and edgesChanged cut what a deletion supported, and report whether an
 // insertion has left work.
 func (p *propagator[K, V, E]) seedsChanged(w *workspace[K, V], cuts *outbox[cut[K]]) (work bool) {
 	for i, k := range w.keys {
-		won := p.table.Find(w.hashes[i], k)
+		won := p.find(w.hashes[i], k)
 		least, seeded := p.leastSeed(w.hashes[i], k)
 		switch {
 		case seeded && (won == nil || p.order(least, won.Value) < 0):
@@ -48,16 +55,16 @@ func (p *propagator[K, V, E]) leastSeed(hash uint64, k K) (least V, ok bool) {
 }
 
 func (p *propagator[K, V, E]) edgesChanged(w *workspace[K, E], cuts *outbox[cut[K]]) (work bool) {
-	if p.table.Len() == 0 {
+	if p.live == 0 {
 		return false
 	}
 	for i, k := range w.keys {
 		// A key with no value supports nothing, unless it has just lost it: by then
 		// it has cut along all its edges as they were.
-		if p.table.Find(w.hashes[i], k) == nil {
+		if p.find(w.hashes[i], k) == nil {
 			continue
 		}
-		for _, e := range w.of(i) {
+		for _, e := range w.changes(i) {
 			if e.weight > 0 {
 				p.added, work = append(p.added, request[K, E]{k, e.value}), true
 			} else {
@@ -78,15 +85,17 @@ func (p *propagator[K, V, E]) cutAlong(cuts *outbox[cut[K]], from K, edge E) {
 // and reports whether there were any.
 func (p *propagator[K, V, E]) withdraw(batch []cut[K], onward *outbox[cut[K]], changes *outbox[Change[K, V]]) bool {
 	before := len(p.lost)
-	for _, c := range batch {
-		hash := p.keys.Hash(c.To)
-		won := p.table.Find(hash, c.To)
+	p.hashes = sized(p.hashes, len(batch))
+	exchange.HashLeading(p.keys.Key, batch, p.hashes)
+	p.warm(p.hashes)
+	for i, c := range batch {
+		hash := p.hashes[i]
+		won := p.find(hash, c.To)
 		if won == nil || !p.keys.Equal(won.From, c.From) {
 			continue
 		}
 		changes.add(Change[K, V]{c.To, won.Value, -1})
-		p.table.Delete(hash, c.To)
-		p.log(hash, savedWinner[K, V]{Key: c.To, Lost: true})
+		p.set(p.groups[hash>>56], c.To, won, winner[K, V]{})
 		p.lost = append(p.lost, c.To)
 		for _, edge := range p.forward.present(hash, c.To, &p.edgesRead) {
 			p.cutAlong(onward, c.To, edge)

@@ -1,0 +1,45 @@
+package arena
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestArraysNeverOverlapAndAllMemoryReturns(t *testing.T) {
+	type item [3]byte
+	r, a := rand.New(rand.NewPCG(1, 2)), new(Arena)
+	items, live, most := For[item](a), map[item][]item{}, 0
+	free := func(id item) {
+		if slices.ContainsFunc(live[id], func(x item) bool { return x != id }) {
+			t.Fatalf("array %v was overwritten", id)
+		}
+		items.Free(live[id])
+		delete(live, id)
+	}
+	for range 3000 {
+		id := item{byte(r.IntN(256)), 1, 2}
+		free(id)
+		n := r.IntN(1 << r.IntN(21))
+		if live[id] = items.Make(n); cap(live[id]) != n {
+			t.Fatalf("room for %d items, want %d", cap(live[id]), n)
+		}
+		for range n {
+			live[id] = append(live[id], id)
+		}
+		most = max(most, len(a.segments))
+	}
+	for id := range live {
+		free(id)
+	}
+	if most < 2 || len(a.segments)+len(a.free) > 0 {
+		t.Fatalf("%d segments at most; %d segments and %d extents left", most, len(a.segments), len(a.free))
+	}
+}
+
+func TestPointersStayOutOfTheArena(t *testing.T) {
+	a := new(Arena)
+	if For[string](a).Make(10_000); len(a.segments) > 0 {
+		t.Fatal("strings were put where the collector does not look")
+	}
+}
