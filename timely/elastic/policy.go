@@ -40,7 +40,8 @@ type Target struct {
 	// Every is the time between checks, a second by default. A check is put off until
 	// 20 epochs have ended since the last.
 	Every time.Duration
-	// ShrinkAfter is how long fewer workers must have been enough, 30 s by default.
+	// ShrinkAfter is how long fewer workers must have been enough, 30 s by default. A
+	// computation that has fallen behind grows enough to catch up in about this time.
 	ShrinkAfter time.Duration
 }
 
@@ -136,7 +137,7 @@ func (p *policy) check(s timely.Stats) (status string, d *Decision) {
 	status = fmt.Sprintf("latency is %v against a target of %v, at %.0f records/s and %.0f%% load",
 		short(measured), t.Latency, model.Rate(), 100*now.Utilisation)
 	aim := headroom * t.Latency.Seconds()
-	to, why := p.choose(z, s.Taken, current, now, measured > t.Latency.Seconds(), aim)
+	to, why := p.choose(z, s, current, now, measured > t.Latency.Seconds(), aim)
 	if to == 0 {
 		return status + why, nil
 	}
@@ -150,8 +151,8 @@ func (p *policy) check(s timely.Stats) (status string, d *Decision) {
 }
 
 // choose returns the new number of workers, or 0 to stay, and the end of a sentence.
-func (p *policy) choose(z *sizer, now time.Time, current int, asIs Prediction, missed bool, aim float64) (to int, why string) {
-	t := p.target
+func (p *policy) choose(z *sizer, s timely.Stats, current int, asIs Prediction, missed bool, aim float64) (to int, why string) {
+	t, now := p.target, s.Taken
 	if bounded := min(max(current, t.MinWorkers), t.MaxWorkers); bounded != current {
 		return bounded, fmt.Sprintf("; %d is the nearest within bounds", bounded)
 	}
@@ -160,15 +161,24 @@ func (p *policy) choose(z *sizer, now time.Time, current int, asIs Prediction, m
 		if p.misses++; p.misses < missesToGrow && asIs.Utilisation < overloaded {
 			return 0, "; waiting to see if that lasts"
 		}
-		switch to, reached := z.best(current, aim); {
+		if z.fits(asIs, t.Latency.Seconds()) {
+			return 0, "; these workers should be enough once they catch up"
+		}
+		to, reached := z.best(current, aim)
+		if reached && asIs.Utilisation >= 1 {
+			// The backlog goes on growing until the epochs under way are complete.
+			backlog := s.Epochs.Waiting.Seconds() * asIs.Utilisation
+			if more := z.draining(to, backlog/t.ShrinkAfter.Seconds()); more > to {
+				return more, fmt.Sprintf("; %d would do, but %d also works off the backlog", to, more)
+			}
+		}
+		switch {
 		case to > current && reached:
 			return to, fmt.Sprintf("; %d is the fewest that will do", to)
 		case to > current:
 			return to, fmt.Sprintf("; no number up to %d will do, but %d comes close to the best", t.MaxWorkers, to)
-		case reached && !z.fits(asIs, t.Latency.Seconds()):
-			return to, "; the stages' shares no longer suit"
 		case reached:
-			return 0, "; these workers should be enough once they catch up"
+			return to, "; the stages' shares no longer suit"
 		case current == t.MaxWorkers:
 			return 0, "; no more workers are allowed"
 		}

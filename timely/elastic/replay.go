@@ -30,7 +30,6 @@ type replay struct {
 	latencies []float64 // of the epochs that the first worker has delivered
 	held      []batch   // input that is too far ahead
 	ahead     []int     // the epochs that input has run ahead into
-	resume    int       // the epoch that held input waits for
 	batches   int
 	now       float64
 }
@@ -82,22 +81,19 @@ func (n network) replay() []float64 {
 func (r *replay) offer(epoch, records int) {
 	if records > 0 {
 		r.open[epoch]++
-		r.held = append(r.held, batch{epoch: epoch, records: records})
-		r.release()
+		if r.held = append(r.held, batch{epoch: epoch, records: records}); len(r.held) == 1 {
+			r.release()
+		}
 	}
 }
 
-// release admits input until it is too far ahead, and then waits for half of the lead.
+// release admits input until it is too far ahead.
 func (r *replay) release() {
 	for len(r.ahead) > 0 && r.ahead[0] <= r.complete {
 		r.ahead = r.ahead[1:]
 	}
-	for ; len(r.held) > 0 && r.complete >= r.resume; r.held = r.held[1:] {
+	for ; len(r.held) > 0 && len(r.ahead) < maxAhead; r.held = r.held[1:] {
 		b := r.held[0]
-		if len(r.ahead) >= maxAhead {
-			r.resume = r.ahead[maxAhead/2]
-			return
-		}
 		if len(r.ahead) == 0 || r.ahead[len(r.ahead)-1] < b.epoch {
 			r.ahead = append(r.ahead, b.epoch)
 		}
@@ -141,6 +137,9 @@ func byStage(a, b batch) int { return cmp.Or(a.stage-b.stage, a.epoch-b.epoch) }
 
 // begin works out a worker's whole step.
 func (r *replay) begin(w int) {
+	if w == 0 {
+		r.release()
+	}
 	s := &r.servers[w]
 	s.taken, s.waiting = s.waiting, s.taken[:0]
 	s.done, s.delivers = r.now, r.complete
@@ -207,6 +206,5 @@ func (r *replay) finish(w int) {
 	for r.complete < len(r.ended) && r.open[r.complete] == 0 {
 		r.complete++
 	}
-	r.release()
 	s.sent, s.done = s.sent[:0], math.Inf(1)
 }

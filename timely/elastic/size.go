@@ -69,6 +69,13 @@ func (z *sizer) best(low int, aim float64) (workers int, reached bool) {
 	}), false
 }
 
+// draining returns the fewest workers from low up that can take a further part of the load.
+func (z *sizer) draining(low int, further float64) int {
+	return low + sort.Search(z.target.MaxWorkers-low, func(i int) bool {
+		return z.predict(low+i).Utilisation*(1+further) <= maxUtilisation
+	})
+}
+
 // shares divides the workers among the stages. Since a worker serves every stage, a
 // heavy stage loses nothing by running on all. A light one is narrowed to the workers
 // that it needs, which spares it many small messages, if the aim is still met.
