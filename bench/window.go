@@ -2,10 +2,12 @@ package main
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/checkpoint"
 	"github.com/gyre/gyre/timely/window"
 )
 
@@ -24,17 +26,21 @@ func init() {
 	tumble := windowCase{events: 50_000_000, kind: window.Tumbling(10 * time.Second), oracle: alignedAnswer(10_000, 10_000)}
 	slide := windowCase{events: 20_000_000, kind: window.Sliding(10*time.Second, 2*time.Second), oracle: alignedAnswer(10_000, 2000)}
 	session := windowCase{events: 20_000_000, kind: window.Session(2 * time.Second), oracle: sessionAnswer(2000)}
+	checkpointed := tumble
+	checkpointed.checkpoints = time.Second
 	register(
 		Case{Name: "window-tumble", About: "count and sum by key, in windows of 10 s", Run: tumble.run},
 		Case{Name: "window-slide", About: "likewise, in windows of 10 s every 2 s", Run: slide.run},
 		Case{Name: "window-session", About: "likewise, in sessions with a gap of 2 s", Run: session.run},
+		Case{Name: "window-checkpoint", About: "window-tumble, with a checkpoint on disk every second", Peer: "window-tumble --checkpoint", Run: checkpointed.run},
 	)
 }
 
 type windowCase struct {
-	events int
-	kind   window.Kind
-	oracle func(events int) Answer
+	events      int
+	kind        window.Kind
+	oracle      func(events int) Answer
+	checkpoints time.Duration
 }
 
 func (c windowCase) run(ctx context.Context, t *Trial) error {
@@ -47,6 +53,16 @@ func (c windowCase) run(ctx context.Context, t *Trial) error {
 	type row = window.Event[window.Result[uint64, totals]]
 	n := t.Size("events", c.events, 25_000)
 	t.Expect(func() Answer { return c.oracle(n) })
+	if c.checkpoints > 0 {
+		dir, err := t.sharedDir(ctx)
+		if err != nil {
+			return err
+		}
+		if t.First() {
+			defer os.RemoveAll(dir)
+		}
+		t.Config.Checkpoints = timely.Checkpoints{Store: checkpoint.Dir(dir), Every: c.checkpoints}
+	}
 	elapsed, err := t.Time(ctx, func(g *timely.Graph) {
 		events, _ := window.FromEvents(generateEvents(g, n), 0)
 		results := window.Aggregate(events, c.kind, countAndSum).Events()
@@ -65,6 +81,29 @@ func (c windowCase) run(ctx context.Context, t *Trial) error {
 	})
 	t.Report("records_per_s", float64(n)/elapsed.Seconds())
 	return err
+}
+
+// sharedDir returns a new folder, the same in every process of one machine.
+func (t *Trial) sharedDir(ctx context.Context) (dir string, err error) {
+	g := timely.NewGraph()
+	made := timely.Generate(g, "make folder", func(v *timely.Vertex, out *timely.Output[string]) error {
+		if v.Worker() > 0 {
+			return nil
+		}
+		name, err := os.MkdirTemp("", "gyre-bench")
+		out.Send(name)
+		return err
+	})
+	timely.Sink(made, "learn folder", exchange.Broadcast[string](), func(*timely.Vertex) timely.Recv[string] {
+		return func(_ timely.Time, names []string) error {
+			dir = names[0]
+			return nil
+		}
+	})
+	config := t.Config
+	config.Workers = 1
+	err = timely.Run(ctx, g, config)
+	return dir, err
 }
 
 // generateEvents has worker w of P make the events whose number modulo P is w.

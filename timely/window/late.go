@@ -42,6 +42,9 @@ func admit[T any](in timely.Stream[Event[T]], marks timely.Stream[Mark]) (Stream
 			if t.Epoch < since {
 				limit = previous
 			}
+			if limit == End {
+				return errEnded
+			}
 			kept := batch[:leading(batch, max(limit, firstInstant))]
 			for _, e := range batch[len(kept):] {
 				switch {

@@ -13,6 +13,7 @@ package window
 
 import (
 	"context"
+	"errors"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
@@ -131,6 +132,9 @@ func operate[K comparable, V, U any](in Keyed[K, V], name string, build func(*ti
 		op, watermark, raised := build(v, key, outlet.Open(v)), keepWatermark(v, scope.Replicated), Beginning
 		var hashes [run]uint64
 		events.OnRecv(v, func(t timely.Time, batch []keyed[K, V]) error {
+			if *watermark == End {
+				return errEnded
+			}
 			for len(batch) > 0 {
 				n := min(len(batch), run)
 				exchange.HashLeading(key, batch[:n], hashes[:n])
@@ -154,6 +158,9 @@ func operate[K comparable, V, U any](in Keyed[K, V], name string, build func(*ti
 	})
 	return outlet.Stream()
 }
+
+var errEnded = errors.New("more events came, but the input had already ended and closed every window; " +
+	"a finished job cannot resume on a longer input, so start it without its checkpoints")
 
 // run is how many keys are hashed and prefetched together.
 const run = 256

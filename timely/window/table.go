@@ -35,9 +35,9 @@ func Contents[K, V comparable](in Keyed[K, V], kind Kind) collection.Collection[
 func during[K, V comparable](in Keyed[K, V], name string, span func(Instant) Window) collection.Collection[K, V] {
 	type record = timely.Pair[K, V]
 	records := KeyBy(in, func(r record) (record, struct{}) { return r, struct{}{} })
-	return collection.From(operate(records, name, func(v *timely.Vertex, key *exchange.Key[record], out *timely.Output[collection.Change[K, V]]) operator[record, struct{}] {
+	return collection.Derived(operate(records, name, func(v *timely.Vertex, key *exchange.Key[record], out *timely.Output[collection.Change[K, V]]) operator[record, struct{}] {
 		return &tenancy[K, V]{span, out, newStore(v, key, func(changes *heap[int64]) Instant { return changes.next() })}
-	}), name)
+	}))
 }
 
 // tenancy keeps, for each record, the changes of weight that are to come.
@@ -85,9 +85,9 @@ func (o *tenancy[K, V]) complete(_, watermark Instant) {
 func Table[K, V comparable](in Keyed[K, V], deletes func(V) bool) collection.Collection[K, V] {
 	order, err := exchange.NewOrder[V]()
 	in.events.Scope().Refuse(err)
-	return collection.From(operate(in, "table", func(v *timely.Vertex, key *exchange.Key[K], out *timely.Output[collection.Change[K, V]]) operator[K, V] {
+	return collection.Derived(operate(in, "table", func(v *timely.Vertex, key *exchange.Key[K], out *timely.Output[collection.Change[K, V]]) operator[K, V] {
 		return &table[K, V]{v, order, deletes, out, newStore(v, key, (*version[V]).due)}
-	}), "table")
+	}))
 }
 
 type table[K, V comparable] struct {
