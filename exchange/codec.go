@@ -37,7 +37,7 @@ func (c *Codec[T]) Portable() error { return c.plan.Err }
 // if a record is cyclic or nests slices, maps and pointers more than 10,000
 // deep, or if following them passes 2 GiB of output.
 func (c *Codec[T]) Append(dst []byte, records []T) ([]byte, error) {
-	return shape.Append(c.plan, dst, records)
+	return c.plan.Append(dst, shape.Erase(records))
 }
 
 // Decode appends the batch at the start of src to dst, and returns the bytes
@@ -45,7 +45,8 @@ func (c *Codec[T]) Append(dst []byte, records []T) ([]byte, error) {
 // time and memory are proportional to its length. On an error Decode returns
 // dst and src.
 func (c *Codec[T]) Decode(dst []T, src []byte) (records []T, rest []byte, err error) {
-	return shape.Decode(c.plan, dst, src)
+	decoded, rest, err := c.plan.Decode(shape.Erase(dst), src)
+	return shape.Typed[T](decoded), rest, err
 }
 
 // Flat reports whether T holds no pointer, so that a batch travels as one copy
@@ -59,18 +60,17 @@ func (c *Codec[T]) Deep() bool { return c.plan.Deep }
 // Bytes estimates the memory that records hold, with their strings, slices,
 // maps and pointers but not what lies behind an interface. It takes constant
 // time if T is flat.
-func (c *Codec[T]) Bytes(records []T) int { return shape.Bytes(c.plan, records) }
+func (c *Codec[T]) Bytes(records []T) int { return c.plan.Bytes(shape.Erase(records)) }
 
 // Clone appends a deep copy of src to dst, cycles included. The copy shares
 // only strings, map keys, interfaces, channels, functions, and pointers to
 // resources: values such as a client or a file that hold a lock, channel,
 // function or unsafe pointer.
 func (c *Codec[T]) Clone(dst, src []T) []T {
-	out := append(dst, src...)
-	if c.plan.Deep {
-		shape.Unshare(c.plan, out[len(dst):])
-	}
-	return out
+	n := len(dst)
+	dst = append(dst, src...)
+	c.plan.Unshare(shape.Erase(dst[n:]))
+	return dst
 }
 
 // Signature describes T's structure with its type and field names. Codecs with
@@ -79,4 +79,4 @@ func (c *Codec[T]) Signature() string { return c.plan.Signature }
 
 // Poison overwrites records so that a use after their release shows: with bytes
 // of 0xdb and true if T is flat, and with zero values otherwise.
-func (c *Codec[T]) Poison(records []T) { shape.Poison(c.plan, records) }
+func (c *Codec[T]) Poison(records []T) { c.plan.Poison(shape.Erase(records)) }

@@ -2,8 +2,6 @@ package progress
 
 import (
 	"iter"
-
-	"github.com/google/btree"
 )
 
 // headLimit bounds the slice that an insertion may have to shift.
@@ -14,8 +12,8 @@ const headLimit = 64
 // with many. The zero value is empty. A pointer to a value is valid until the
 // map next changes.
 type TimeMap[V any] struct {
-	head []timed[V]               // the earliest entries; empty only if the map is
-	tail *btree.BTreeG[*timed[V]] // the rest, or nil
+	head []timed[V] // the earliest entries; empty only if the map is
+	tail *tail      // the rest, or nil
 }
 
 type timed[V any] struct {
@@ -26,7 +24,7 @@ type timed[V any] struct {
 // Len returns the number of times.
 func (m *TimeMap[V]) Len() int {
 	if m.tail != nil {
-		return len(m.head) + m.tail.Len()
+		return len(m.head) + m.tail.len()
 	}
 	return len(m.head)
 }
@@ -71,11 +69,9 @@ func (m *TimeMap[V]) Seek(t Time) (Time, *V) {
 	return m.seekTail(t)
 }
 
-func (m *TimeMap[V]) seekTail(t Time) (found Time, value *V) {
-	m.tail.AscendGreaterOrEqual(&timed[V]{time: t}, func(e *timed[V]) bool {
-		found, value = e.time, &e.value
-		return false
-	})
+func (m *TimeMap[V]) seekTail(t Time) (Time, *V) {
+	found, boxed := m.tail.seek(t)
+	value, _ := boxed.(*V)
 	return found, value
 }
 
@@ -105,9 +101,9 @@ func (m *TimeMap[V]) Put(t Time) (value *V, added bool) {
 
 func (m *TimeMap[V]) spill(e timed[V]) *V {
 	if m.tail == nil {
-		m.tail = btree.NewG(16, func(a, b *timed[V]) bool { return a.time.before(b.time) })
+		m.tail = newTail()
 	}
-	m.tail.ReplaceOrInsert(&e)
+	m.tail.put(e.time, &e.value)
 	return &e.value
 }
 
@@ -122,8 +118,8 @@ func (m *TimeMap[V]) Take(t Time) (value V) {
 		m.head[last] = timed[V]{}
 		m.head = m.head[:last]
 	} else if m.tail != nil {
-		if e, ok := m.tail.Delete(&timed[V]{time: t}); ok {
-			value = e.value
+		if taken, ok := m.tail.take(t).(*V); ok {
+			value = *taken
 		}
 	}
 	if m.tail != nil {
@@ -133,11 +129,11 @@ func (m *TimeMap[V]) Take(t Time) (value V) {
 }
 
 func (m *TimeMap[V]) refill() {
-	for len(m.head) < headLimit/2 && m.tail.Len() > 0 {
-		e, _ := m.tail.DeleteMin()
-		m.head = append(m.head, *e)
+	for len(m.head) < headLimit/2 && m.tail.len() > 0 {
+		t, _ := m.tail.seek(Time{})
+		m.head = append(m.head, timed[V]{t, *m.tail.take(t).(*V)})
 	}
-	if m.tail.Len() == 0 {
+	if m.tail.len() == 0 {
 		m.tail = nil
 	}
 }
@@ -151,7 +147,7 @@ func (m *TimeMap[V]) All() iter.Seq2[Time, *V] {
 			}
 		}
 		if m.tail != nil {
-			m.tail.Ascend(func(e *timed[V]) bool { return yield(e.time, &e.value) })
+			m.tail.each(func(t Time, value any) bool { return yield(t, value.(*V)) })
 		}
 	}
 }

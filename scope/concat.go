@@ -1,24 +1,35 @@
 package scope
 
-import "github.com/gyre/gyre/exchange"
+import (
+	"github.com/gyre/gyre/internal/plan"
+	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/internal/shape"
+	"github.com/gyre/gyre/internal/vertex"
+)
 
 // Concat merges s with other streams of its scope.
 func (s Stream[T]) Concat(others ...Stream[T]) Stream[T] {
-	stage := NewStage(s.Scope(), "concat")
-	var inlets []Inlet[T]
-	for _, in := range append([]Stream[T]{s}, others...) {
-		inlets = append(inlets, AddInput(stage, in, exchange.Pipeline[T]()))
+	ports := []*plan.Port{s.port}
+	for _, other := range others {
+		ports = append(ports, other.port)
 	}
-	outlet := AddOutput[T](stage)
+	return Stream[T]{concat(ports)}
+}
+
+func concat(ports []*plan.Port) *plan.Port {
+	stage, record := NewStage(scopeOfPort(ports[0]), "concat"), ports[0].Record
+	for _, port := range ports {
+		stage.connect(port, route.Rule{})
+	}
 	stage.Build(func(v *Vertex) {
 		v.Stateless()
-		out := outlet.Open(v)
-		for _, inlet := range inlets {
-			inlet.OnRecv(v, func(_ Time, batch []T) error {
+		out := v.impl().Outputs[0]
+		for _, inlet := range v.impl().Inlets {
+			inlet.OnRecv = func(_ Time, batch shape.Slice) error {
 				out.Forward(batch)
 				return nil
-			})
+			}
 		}
 	})
-	return outlet.Stream()
+	return stage.addPort(record, func(v *vertex.Vertex) { vertex.NewPort(v, record, nil, new(shape.Slice)) })
 }

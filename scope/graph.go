@@ -76,9 +76,11 @@ type Stream[T any] struct{ port *plan.Port }
 var errZeroStream = errors.New("gyre: a zero Stream was used: streams come from inputs and operators")
 
 // Scope returns the scope that the stream is in. It panics on a zero Stream.
-func (s Stream[T]) Scope() *Scope {
-	if s.port == nil {
+func (s Stream[T]) Scope() *Scope { return scopeOfPort(s.port) }
+
+func scopeOfPort(port *plan.Port) *Scope {
+	if port == nil {
 		panic(errZeroStream)
 	}
-	return scopeOf(s.port.Stage.Out)
+	return scopeOf(port.Stage.Out)
 }

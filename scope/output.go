@@ -1,6 +1,9 @@
 package scope
 
-import "github.com/gyre/gyre/internal/vertex"
+import (
+	"github.com/gyre/gyre/internal/shape"
+	"github.com/gyre/gyre/internal/vertex"
+)
 
 // An Output sends a vertex's records, from that vertex's callbacks only.
 //
@@ -9,33 +12,25 @@ import "github.com/gyre/gyre/internal/vertex"
 // bounded memory. If the computation stops meanwhile, the send unwinds the
 // callback with a panic that the engine recovers.
 type Output[T any] struct {
-	port  vertex.Port[T]
-	spill func() // port.Spill, in the form that lets Send be inlined
+	records []T
+	port    *vertex.Port
 }
 
 // Send sends a record at the time of the call.
 func (o *Output[T]) Send(record T) {
-	if len(o.port.Records) == cap(o.port.Records) {
-		o.spill()
+	if len(o.records) == cap(o.records) {
+		o.port.Spill()
 	}
-	o.port.Records = append(o.port.Records, record)
+	o.records = append(o.records, record)
 }
 
 // SendAll copies records and sends them at the time of the call.
-func (o *Output[T]) SendAll(records []T) {
-	for p := &o.port; len(records) > 0; {
-		if len(p.Records) == cap(p.Records) {
-			p.Spill()
-		}
-		n := min(len(records), cap(p.Records)-len(p.Records))
-		p.Records, records = append(p.Records, records[:n]...), records[n:]
-	}
-}
+func (o *Output[T]) SendAll(records []T) { o.port.SendAll(shape.Erase(records)) }
 
 // Forward is [Output.SendAll] without the copy, for a batch or scratch slice that
 // the caller will not read again: consumers may overwrite it.
-func (o *Output[T]) Forward(records []T) { o.port.Forward(records) }
+func (o *Output[T]) Forward(records []T) { o.port.Forward(shape.Erase(records)) }
 
 // SendAt copies records and sends them at t, which must be at or after the time
 // of the call or of a [Hold].
-func (o *Output[T]) SendAt(t Time, records ...T) { o.port.SendAt(t, records) }
+func (o *Output[T]) SendAt(t Time, records ...T) { o.port.SendAt(t, shape.Erase(records)) }

@@ -7,6 +7,7 @@ import (
 	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/plan"
 	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/internal/vertex"
 )
 
@@ -26,6 +27,17 @@ func (s Stage) On(workers int) Stage {
 	}
 	return s
 }
+
+// Beside keeps the stage on the same workers as another when a rescale gives stages
+// their shares, as it must be if they divide one [Local] state between them.
+func (s Stage) Beside(other Stage) Stage {
+	stage := opaque.Open(s)
+	stage.Beside = append(stage.Beside, opaque.Open(other))
+	return s
+}
+
+// Stage returns the stage that sends the stream.
+func (s Stream[T]) Stage() Stage { return Stage(opaque.Of(s.port.Stage)) }
 
 // Serial keeps each epoch's records from the stage until the whole computation
 // has finished all earlier epochs.
@@ -54,35 +66,40 @@ type Inlet[T any] struct {
 // AddInput connects a stream to a stage. The partition picks the vertex that
 // receives each record.
 func AddInput[T any](s Stage, from Stream[T], by exchange.Partition[T]) Inlet[T] {
-	stage, source, rule := opaque.Open(s), from.Scope().plan(), opaque.Open(by)
+	return Inlet[T]{opaque.Open(s), s.connect(from.port, opaque.Open(by))}
+}
+
+// connect returns the index of the new input.
+func (s Stage) connect(from *plan.Port, rule route.Rule) int {
+	stage, source := opaque.Open(s), scopeOfPort(from).plan()
 	g := stage.Scope.Graph
 	switch {
 	case source.Graph != g:
-		g.Refuse(fmt.Errorf("stage %q reads %v, which is in another graph", stage.ID, from.port.Stage))
+		g.Refuse(fmt.Errorf("stage %q reads %v, which is in another graph", stage.ID, from.Stage))
 	case source != stage.Scope:
 		g.Refuse(fmt.Errorf("stage %q is in %v but reads %v in %v: a stream must enter and leave each loop",
-			stage.ID, stage.Scope, from.port.Stage, source))
+			stage.ID, stage.Scope, from.Stage, source))
 	case rule.Err != nil:
 		g.Refuse(fmt.Errorf("stage %q: %w", stage.ID, rule.Err))
 	}
-	if from.port.Stage.Kind == plan.Input && rule.Kind == route.Pipeline {
-		rule = route.Rule[T]{Kind: route.LocalFirst, Detail: route.Confined}
+	if from.Stage.Kind == plan.Input && rule.Kind == route.Pipeline {
+		rule = route.Rule{Kind: route.LocalFirst, Detail: route.Confined}
 	}
 	c := &plan.Connector{
-		Connector: vertex.NewConnector(rule), From: from.port, To: stage,
-		Route: rule.Kind, Detail: rule.Detail, Worker: rule.Worker, Unportable: exchange.CodecFor[T]().Portable(),
+		Connector: vertex.Connector{Record: from.Record, Rule: rule}, From: from, To: stage,
+		Route: rule.Kind, Detail: rule.Detail, Worker: rule.Worker, Unportable: from.Record.Err,
 	}
 	stage.Inputs = append(stage.Inputs, c)
 	if source.Graph == g {
-		from.port.Connectors = append(from.port.Connectors, c)
+		from.Connectors = append(from.Connectors, c)
 	}
-	return Inlet[T]{stage, len(stage.Inputs) - 1}
+	return len(stage.Inputs) - 1
 }
 
 // OnRecv sets the callback for this input of a vertex. It gets batches that are
 // never empty, and may get many for one time. An error ends the computation.
 func (in Inlet[T]) OnRecv(v *Vertex, recv func(t Time, batch []T) error) {
-	v.of(in.stage).Inlets[in.index].(*vertex.Inlet[T]).OnRecv = recv
+	v.of(in.stage).Inlets[in.index].OnRecv = func(t Time, batch shape.Slice) error { return recv(t, shape.Typed[T](batch)) }
 }
 
 // An Outlet is an output of a stage.
@@ -90,15 +107,18 @@ type Outlet[T any] struct{ port *plan.Port }
 
 // AddOutput gives a stage another output.
 func AddOutput[T any](s Stage) Outlet[T] {
-	stage := opaque.Open(s)
-	port := &plan.Port{Stage: stage, Index: len(stage.Outputs), Type: exchange.CodecFor[T]().Signature()}
-	port.Attach = func(v *vertex.Vertex) {
+	record := shape.RecordOf[T]()
+	return Outlet[T]{s.addPort(record, func(v *vertex.Vertex) {
 		out := new(Output[T])
-		out.port.Face, out.spill = out, out.port.Spill
-		out.port.Attach(v)
-	}
+		out.port = vertex.NewPort(v, record, out, shape.Header(&out.records))
+	})}
+}
+
+func (s Stage) addPort(record *shape.Record, attach func(*vertex.Vertex)) *plan.Port {
+	stage := opaque.Open(s)
+	port := &plan.Port{Stage: stage, Index: len(stage.Outputs), Type: record.Signature, Record: record, Attach: attach}
 	stage.Outputs = append(stage.Outputs, port)
-	return Outlet[T]{port}
+	return port
 }
 
 // Stream returns what the stage sends on this output.
@@ -106,5 +126,5 @@ func (o Outlet[T]) Stream() Stream[T] { return Stream[T](o) }
 
 // Open returns a vertex's end of this output.
 func (o Outlet[T]) Open(v *Vertex) *Output[T] {
-	return v.of(o.port.Stage).Outputs[o.port.Index].(*vertex.Port[T]).Face.(*Output[T])
+	return v.of(o.port.Stage).Outputs[o.port.Index].Face.(*Output[T])
 }

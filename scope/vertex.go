@@ -130,7 +130,8 @@ func (h Hold) Advance(t Time) { opaque.Open(h).Advance(t) }
 // Release gives the time up.
 func (h Hold) Release() { opaque.Open(h).Release() }
 
-// Local is a value of which each worker has one, for several stages to share.
+// Local is a value of which each worker has one, for several stages to share. See
+// [Stage.Beside] if it holds keyed state.
 type Local[T any] struct{ create func(*Vertex) T }
 
 // NewLocal returns a Local that each worker creates when a vertex first asks.

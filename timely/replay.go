@@ -5,6 +5,7 @@ import (
 
 	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/ring"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/scope"
 )
@@ -70,7 +71,7 @@ func (r *replayer[T]) send() bool {
 		bytes := codec.Bytes(epoch.Records)
 		r.pacer.spend(epoch.Number, bytes)
 		r.hold.Use()
-		for part := range slices.Chunk(epoch.Records, vertex.BatchSize[T](r.impl.Host.Layout)) {
+		for part := range slices.Chunk(epoch.Records, r.impl.Host.Layout.BatchSize(shape.RecordOf[T]())) {
 			r.copies = codec.Clone(r.copies[:0], part)
 			r.out.Forward(r.copies)
 		}

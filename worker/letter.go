@@ -2,6 +2,7 @@ package worker
 
 import (
 	"github.com/gyre/gyre/internal/mail"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/progress"
 )
@@ -22,7 +23,7 @@ const (
 // letter is a message, returned credit, a progress update or a marker, in one cache line.
 type letter struct {
 	time   progress.Time
-	batch  any
+	batch  shape.Slice
 	amount int64 // the cost, or an update's delta
 	place  int32 // the connector, or an update's location
 	count  int32
@@ -39,7 +40,7 @@ type outbox struct {
 }
 
 func (o *outbox) addMessage(m vertex.Message) {
-	*o.queue.Add() = letter{m.Time, m.Batch, int64(m.Cost), m.Connector, m.Count, m.From, dataLetter}
+	*o.queue.Add() = letter{time: m.Time, batch: m.Batch, amount: int64(m.Cost), place: m.Connector, from: m.From, kind: dataLetter}
 	o.urgent = true
 }
 
@@ -140,7 +141,7 @@ func (w *worker) receive() (got bool) {
 				h.Links[l.place].Sender.Repay(int(l.from), int(l.amount))
 			case dataLetter:
 				w.arrived = append(w.arrived, vertex.Message{
-					Time: l.time, Batch: l.batch, Connector: l.place, From: l.from, Count: l.count, Cost: int32(l.amount),
+					Time: l.time, Batch: l.batch, Connector: l.place, From: l.from, Cost: int32(l.amount),
 				})
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gyre/gyre/internal/mesh"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/progress"
 )
@@ -42,7 +43,7 @@ type network struct {
 // peer is the reading side for one process. Its frames arrive one at a time.
 type peer struct {
 	outbox   []outbox // to each local worker
-	decoders []func([]byte) (any, int, error)
+	decoders []func([]byte) (shape.Slice, error)
 	updates  []progress.Update
 	control  []byte // the start of a control message
 }
@@ -54,7 +55,7 @@ func newNetwork(p *Process, t transport) *network {
 			for _, w := range p.workers {
 				n.peers[process].outbox = append(n.peers[process].outbox, outbox{queue: w.listen()})
 			}
-			n.peers[process].decoders = make([]func([]byte) (any, int, error), len(p.graph.Connectors))
+			n.peers[process].decoders = make([]func([]byte) (shape.Slice, error), len(p.graph.Connectors))
 		}
 	}
 	return n
@@ -171,12 +172,12 @@ func (n *network) readAddressed(process int, kind letterKind, frame []byte) erro
 		if peer.decoders[connector] == nil {
 			peer.decoders[connector] = c.Decoder(&p.pools, p.layout)
 		}
-		batch, count, err := peer.decoders[connector](body)
+		batch, err := peer.decoders[connector](body)
 		if err != nil {
 			return err
 		}
 		peer.outbox[local].addMessage(vertex.Message{
-			Time: t, Batch: batch, Connector: int32(connector), From: int32(from), Count: int32(count), Cost: int32(cost),
+			Time: t, Batch: batch, Connector: int32(connector), From: int32(from), Cost: int32(cost),
 		})
 	}
 	peer.outbox[local].publish(p.workers[local])

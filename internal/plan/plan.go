@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/progress"
 )
@@ -68,6 +69,8 @@ type Stage struct {
 	// Placed, if not 0, is the most workers that it runs on.
 	Placed int
 	Serial bool
+	// Beside lists stages that must run on the same workers.
+	Beside []*Stage
 	// Everywhere is set if it needs a vertex in each process, whatever its share.
 	Everywhere bool
 	// Internal is set if it belongs to the checkpoint protocol, not to the dataflow.
@@ -86,6 +89,7 @@ type Port struct {
 	Stage      *Stage
 	Index      int
 	Type       string
+	Record     *shape.Record
 	Connectors []*Connector
 	// Attach gives a vertex this output.
 	Attach func(*vertex.Vertex)

@@ -29,6 +29,11 @@ func (g *Graph) Shares(asked map[string]int) ([]int, error) {
 			chain[find(c.To.Index)] = find(c.From.Stage.Index)
 		}
 	}
+	for i, s := range g.Stages {
+		for _, other := range s.Beside {
+			chain[find(other.Index)] = find(i)
+		}
+	}
 	shares := make([]int, len(g.Stages))
 	for _, id := range slices.Sorted(maps.Keys(asked)) {
 		i, known := byID[id]

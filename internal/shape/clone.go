@@ -76,9 +76,12 @@ func (n *node) entries(m unsafe.Pointer, f func(key, elem reflect.Value)) {
 func address(v reflect.Value) unsafe.Pointer { return unsafe.Pointer(v.UnsafeAddr()) }
 
 // Unshare replaces every slice, map and pointer in records with a deep copy.
-func Unshare[T any](r *Record, records []T) {
+func (r *Record) Unshare(records Slice) {
+	if !r.Deep {
+		return
+	}
 	c := cloner{r.walk()}
-	c.unshare(r.root, base(records), len(records))
+	c.unshare(r.root, records.data, records.Len)
 	for v, ok := c.next(); ok; v, ok = c.next() {
 		c.fill(v)
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/netip"
 	"reflect"
-	"slices"
 	"time"
 	"unsafe"
 )
@@ -28,20 +27,23 @@ var (
 
 // Decode appends the batch at the start of src to dst and returns the bytes
 // after it. On an error it returns dst and src.
-func Decode[T any](r *Record, dst []T, src []byte) ([]T, []byte, error) {
+func (r *Record) Decode(dst Slice, src []byte) (Slice, []byte, error) {
 	if r.Err != nil {
 		return dst, src, r.Err
 	}
 	d := decoder{src: src, unclaimed: len(src)}
 	count := d.claim(d.uvarint(), max(r.root.minWire, 1))
-	out := slices.Grow(dst, count)[:len(dst)+count]
-	added := out[len(dst):]
-	if !r.Flat {
-		clear(added)
+	out := dst
+	if out.Room() < count {
+		out = r.Make(max(dst.Len+count, 2*dst.Len))
+		r.Extend(&out, dst)
 	}
-	d.elements(r.root, base(added), count)
+	out.Len += count
+	added := r.Sub(out, dst.Len, out.Len)
+	r.Release(added)
+	d.elements(r.root, added.data, count)
 	if d.err != nil {
-		clear(added)
+		r.Release(added)
 		return dst, src, fmt.Errorf("decode %v: %w", r.root.typ, d.err)
 	}
 	return out, src[d.read:], nil

@@ -34,16 +34,16 @@ var (
 )
 
 // Append appends the encoding of records to dst, or returns dst and an error.
-func Append[T any](r *Record, dst []byte, records []T) ([]byte, error) {
+func (r *Record) Append(dst []byte, records Slice) ([]byte, error) {
 	if r.Err != nil {
 		return dst, r.Err
 	}
-	out := binary.AppendUvarint(dst, uint64(len(records)))
+	out := binary.AppendUvarint(dst, uint64(records.Len))
 	if r.Flat && r.root.size > 0 {
-		return append(out, r.root.bytes(base(records), len(records))...), nil
+		return append(out, r.root.bytes(records.data, records.Len)...), nil
 	}
 	e := encoder{start: len(dst)}
-	out = e.elements(out, r.root, base(records), len(records))
+	out = e.elements(out, r.root, records.data, records.Len)
 	if e.err != nil {
 		return dst, fmt.Errorf("encode %v: %w", r.root.typ, e.err)
 	}

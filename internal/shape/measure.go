@@ -9,13 +9,13 @@ import (
 const mapOverhead = 48
 
 // Bytes estimates the memory that records hold.
-func Bytes[T any](r *Record, records []T) int {
-	own := len(records) * int(r.root.size)
+func (r *Record) Bytes(records Slice) int {
+	own := records.Len * int(r.root.size)
 	if r.Flat {
 		return own
 	}
 	m := measurer{r.walk(), own}
-	m.referred(r.root, base(records), len(records))
+	m.referred(r.root, records.data, records.Len)
 	for v, ok := m.next(); ok; v, ok = m.next() {
 		m.target(v.reference)
 	}

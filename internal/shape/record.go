@@ -7,8 +7,7 @@ import (
 )
 
 // A Record is the plan for encoding, copying and measuring one type. The
-// generic functions that take one must be instantiated with the type that it
-// was derived from.
+// Slices that its methods take must be of that type.
 type Record struct {
 	// Err says why the type cannot be encoded. It can still be copied and measured.
 	Err error
@@ -21,19 +20,23 @@ type Record struct {
 
 	root      *node
 	recursive bool
+	assign    func(dst, src Slice)
 }
 
 var records sync.Map
 
 // RecordOf returns the plan for T.
-func RecordOf[T any]() *Record {
-	return derived(&records, reflect.TypeFor[T](), func(root *node) *Record {
+func RecordOf[T any]() *Record { return recordOf(reflect.TypeFor[T](), assign[T]) }
+
+func recordOf(t reflect.Type, assign func(dst, src Slice)) *Record {
+	return derived(&records, t, func(root *node) *Record {
 		return &Record{
 			Err:       root.refuse("be sent between processes or saved", objectWire),
 			Signature: signature(root),
 			Flat:      root.flat,
 			Deep:      root.deep,
 			root:      root,
+			assign:    assign,
 			recursive: root.has((*node).recursive),
 		}
 	})
@@ -47,18 +50,18 @@ func objectWire(n *node) string {
 }
 
 // Poison overwrites records with a pattern, or with zeros if they hold pointers.
-func Poison[T any](r *Record, records []T) {
-	if !r.Flat || len(records) == 0 {
-		clear(records)
+func (r *Record) Poison(records Slice) {
+	if !r.Flat || records.Len == 0 {
+		r.Release(records)
 		return
 	}
-	first := r.root.bytes(base(records), 1)
-	for i := range first {
-		first[i] = 0xdb
+	all := r.root.bytes(records.data, records.Len)
+	for i := range r.Size() {
+		all[i] = 0xdb
 	}
-	eachBool(r.root, base(records), 1, func(b *byte) { *b = 1 })
-	for done := 1; done < len(records); done *= 2 {
-		copy(records[done:], records[:done])
+	eachBool(r.root, records.data, 1, func(b *byte) { *b = 1 })
+	for done := r.Size(); done < len(all); done *= 2 {
+		copy(all[done:], all[:done])
 	}
 }
 

@@ -4,13 +4,14 @@ import (
 	"errors"
 
 	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 // Link is one worker's two ends of a connector. An end is nil where its stage is
 // placed elsewhere.
 type Link struct {
-	Sender   Sender
-	Receiver Receiver
+	Sender   *sender
+	Receiver *Inlet
 }
 
 // Ends says what a connector joins on one worker.
@@ -26,30 +27,23 @@ type Ends struct {
 	Back    bool
 }
 
-// Connector is the typed part of a connector of the logical graph.
-type Connector interface {
-	// Open builds one worker's ends.
-	Open(h *Host, ends Ends) Link
-	// Decoder returns a function that turns bytes from another process into the
-	// Batch of a Message, and counts its records. Calls must not overlap.
-	Decoder(pools *Pools, layout Layout) func(body []byte) (batch any, count int, err error)
+// Connector is how the records of a connector of the logical graph travel.
+type Connector struct {
+	Record *shape.Record
+	Rule   route.Rule
 }
 
-// NewConnector returns the Connector that routes by a rule.
-func NewConnector[T any](rule route.Rule[T]) Connector { return connector[T]{rule} }
-
-type connector[T any] struct{ rule route.Rule[T] }
-
-func (c connector[T]) Open(h *Host, ends Ends) (link Link) {
-	var inlet *Inlet[T]
+// Open builds one worker's ends.
+func (c Connector) Open(h *Host, ends Ends) (link Link) {
+	var inlet *Inlet
 	if ends.To != nil {
-		inlet = &Inlet[T]{vertex: ends.To, cache: cacheOf[T](h), rule: c.rule, connector: int32(ends.Connector)}
+		inlet = &Inlet{vertex: ends.To, cache: cacheOf(h, c.Record), rule: c.Rule, connector: int32(ends.Connector)}
 		ends.To.Inlets = append(ends.To.Inlets, inlet)
 		link.Receiver = inlet
 	}
 	if ends.From != nil {
-		s := newSender(h, c.rule, ends, inlet)
-		port := ends.From.Outputs[ends.Output].(*Port[T])
+		s := newSender(h, c.Record, c.Rule, ends, inlet)
+		port := ends.From.Outputs[ends.Output]
 		port.senders = append(port.senders, s)
 		link.Sender = s
 	}
@@ -58,19 +52,16 @@ func (c connector[T]) Open(h *Host, ends Ends) (link Link) {
 
 var errBatchSize = errors.New("a batch has the wrong size")
 
-func (c connector[T]) Decoder(pools *Pools, layout Layout) func([]byte) (any, int, error) {
-	cache := cache[T]{pool: poolOf[T](pools, layout)}
-	return func(body []byte) (any, int, error) {
-		b := cache.get()
-		records, rest, err := cache.codec.Decode(b.records, body)
-		if err != nil {
-			return nil, 0, err
+// Decoder returns a function that turns bytes from another process into the Batch of a
+// Message. Calls must not overlap.
+func (c Connector) Decoder(pools *Pools, layout Layout) func(body []byte) (shape.Slice, error) {
+	cache := cache{pool: poolOf(pools, layout, c.Record)}
+	return func(body []byte) (shape.Slice, error) {
+		b, rest, err := c.Record.Decode(cache.get(), body)
+		if err == nil && (len(rest) > 0 || b.Len == 0 || b.Len > cache.size) {
+			err = errBatchSize
 		}
-		if len(rest) > 0 || len(records) == 0 || len(records) > cache.size {
-			return nil, 0, errBatchSize
-		}
-		b.records = records
-		return b, len(records), nil
+		return b, err
 	}
 }
 

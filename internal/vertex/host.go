@@ -17,6 +17,7 @@ import (
 
 	"github.com/gyre/gyre/internal/mail"
 	"github.com/gyre/gyre/internal/ring"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -37,10 +38,9 @@ func (l Layout) IsLocal(worker int) bool { return uint(worker-l.Process*l.Worker
 // Message is a batch on its way through a connector.
 type Message struct {
 	Time      progress.Time
-	Batch     any // a *Batch[T]
+	Batch     shape.Slice // only its length counts in Transmit
 	Connector int32
 	From      int32 // the worker to repay
-	Count     int32
 	Cost      int32
 }
 
@@ -87,7 +87,7 @@ type Host struct {
 	current   *Vertex
 	depth     int
 	active    bitset
-	staged    []Sender  // with records that have not been shipped
+	staged    []*sender // with records that have not been shipped
 	behind    []*Vertex // waiting for Oldest or the gate to advance
 	quiet     []*Vertex // waiting for Newest to rise
 	wakeable  []*Vertex

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -124,33 +125,32 @@ func (v *Vertex) inherits(from saver) bool {
 		from.workers != v.Workers && v.OnNotify != nil && v.keeps(Keyed, Replicated, Splits)
 }
 
-func (in *Inlet[T]) encode(m Message) ([]byte, error) {
-	return in.cache.codec.Append(nil, m.Batch.(*Batch[T]).records)
+func (in *Inlet) encode(m Message) ([]byte, error) {
+	return in.cache.record.Append(nil, m.Batch)
 }
 
 var errUnroutable = errors.New("records for a later epoch wait on an input that is not partitioned by key, so its number of workers cannot change")
 
 // restore queues those of some saved records that are now this worker's.
-func (in *Inlet[T]) restore(t progress.Time, body []byte, from saver) error {
-	v, h := in.vertex, in.vertex.Host
-	records, _, err := in.cache.codec.Decode(nil, body)
+func (in *Inlet) restore(t progress.Time, body []byte, from saver) error {
+	v, h, record := in.vertex, in.vertex.Host, in.cache.record
+	records, _, err := record.Decode(shape.Slice{}, body)
 	if err != nil {
 		return v.Blame(err)
 	}
 	to := from.worker % v.Workers
 	switch in.rule.Kind {
-	case route.Keyed:
-		hashes := make([]uint64, len(records))
-		in.rule.Hash(records, hashes)
-		kept := records[:0]
+	case route.Keyed, route.Custom:
+		hashes, kept := make([]uint64, records.Len), record.Make(records.Len)
+		if err := in.rule.Hash(records, v.Workers, hashes); err != nil {
+			return v.Blame(err)
+		}
 		for i, hash := range hashes {
 			if route.Owner(exchange.Group(hash), v.Workers) == h.Index {
-				kept = append(kept, records[i])
+				record.Extend(&kept, record.Sub(records, i, i+1))
 			}
 		}
 		records, to = kept, h.Index
-	case route.Custom:
-		records, to = slices.DeleteFunc(records, func(r T) bool { return in.rule.Choose(r, v.Workers) != h.Index }), h.Index
 	case route.Broadcast:
 		if to = h.Index; from.worker != 0 {
 			return nil
@@ -165,11 +165,11 @@ func (in *Inlet[T]) restore(t progress.Time, body []byte, from saver) error {
 	if to != h.Index {
 		return nil
 	}
-	for part := range slices.Chunk(records, in.cache.size) {
+	for records.Len > 0 {
 		b := in.cache.get()
-		b.records = append(b.records, part...)
-		h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(v.Stage), Time: t}, int64(len(part)))
-		v.Enqueue(Message{Time: t, Batch: b, Connector: in.connector, From: int32(h.Index), Count: int32(len(part))})
+		records = record.Extend(&b, records)
+		h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(v.Stage), Time: t}, int64(b.Len))
+		v.Enqueue(Message{Time: t, Batch: b, Connector: in.connector, From: int32(h.Index)})
 	}
 	return nil
 }

@@ -1,10 +1,9 @@
 package vertex
 
 import (
-	"reflect"
 	"sync"
 
-	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 const (
@@ -14,53 +13,48 @@ const (
 	maxIndirect = 512
 )
 
-// Batch is a recycled buffer. Its capacity never changes.
-type Batch[T any] struct{ records []T }
-
 // Pools holds a process's free batches, by type.
 type Pools struct {
 	mu     sync.Mutex
-	byType map[reflect.Type]any
+	byType map[*shape.Record]*pool
 }
 
 // pool evens out free batches between workers that mostly send and workers that
 // mostly receive.
-type pool[T any] struct {
-	codec *exchange.Codec[T]
-	flat  bool
-	size  int // records in a batch
-	limit int
-	mu    sync.Mutex
-	free  []*Batch[T]
+type pool struct {
+	record *shape.Record
+	size   int // records in a batch
+	limit  int
+	mu     sync.Mutex
+	free   []shape.Slice
 }
 
 // BatchSize returns the number of records in a full batch.
-func BatchSize[T any](layout Layout) int {
-	size := max(1, layout.BatchBytes/max(4, int(reflect.TypeFor[T]().Size())))
-	if !exchange.CodecFor[T]().Flat() {
+func (l Layout) BatchSize(record *shape.Record) int {
+	size := max(1, l.BatchBytes/max(4, record.Size()))
+	if !record.Flat {
 		size = min(size, maxIndirect)
 	}
 	return size
 }
 
-func poolOf[T any](pools *Pools, layout Layout) *pool[T] {
+func poolOf(pools *Pools, layout Layout, record *shape.Record) *pool {
 	pools.mu.Lock()
 	defer pools.mu.Unlock()
-	if p, ok := pools.byType[reflect.TypeFor[T]()]; ok {
-		return p.(*pool[T])
+	if p, ok := pools.byType[record]; ok {
+		return p
 	}
-	codec := exchange.CodecFor[T]()
-	p := &pool[T]{codec: codec, flat: codec.Flat(), size: BatchSize[T](layout)}
+	p := &pool{record: record, size: layout.BatchSize(record)}
 	p.limit = cacheSize + 4*layout.Workers*layout.QueueBytes/layout.BatchBytes
 	if pools.byType == nil {
-		pools.byType = map[reflect.Type]any{}
+		pools.byType = map[*shape.Record]*pool{}
 	}
-	pools.byType[reflect.TypeFor[T]()] = p
+	pools.byType[record] = p
 	return p
 }
 
 // take appends between one and n free batches to dst.
-func (p *pool[T]) take(dst []*Batch[T], n int) []*Batch[T] {
+func (p *pool) take(dst []shape.Slice, n int) []shape.Slice {
 	p.mu.Lock()
 	keep := max(0, len(p.free)-n)
 	taken := p.free[keep:]
@@ -69,12 +63,12 @@ func (p *pool[T]) take(dst []*Batch[T], n int) []*Batch[T] {
 	p.free = p.free[:keep]
 	p.mu.Unlock()
 	if len(taken) == 0 {
-		dst = append(dst, &Batch[T]{make([]T, 0, p.size)})
+		dst = append(dst, p.record.Make(p.size))
 	}
 	return dst
 }
 
-func (p *pool[T]) give(batches []*Batch[T]) {
+func (p *pool) give(batches []shape.Slice) {
 	p.mu.Lock()
 	p.free = append(p.free, batches[:min(len(batches), p.limit-len(p.free))]...)
 	p.mu.Unlock()
@@ -82,16 +76,17 @@ func (p *pool[T]) give(batches []*Batch[T]) {
 }
 
 // cache is one worker's free batches of a type.
-type cache[T any] struct {
-	*pool[T]
-	free []*Batch[T]
+type cache struct {
+	*pool
+	free []shape.Slice
 }
 
-func cacheOf[T any](h *Host) *cache[T] {
-	return Local(h, reflect.TypeFor[T](), func() *cache[T] { return &cache[T]{pool: poolOf[T](h.Pools, h.Layout)} })
+func cacheOf(h *Host, record *shape.Record) *cache {
+	return Local(h, record, func() *cache { return &cache{pool: poolOf(h.Pools, h.Layout, record)} })
 }
 
-func (c *cache[T]) get() *Batch[T] {
+// get returns an empty batch.
+func (c *cache) get() shape.Slice {
 	if len(c.free) == 0 {
 		c.free = c.take(c.free, cacheSize/2)
 	}
@@ -100,9 +95,8 @@ func (c *cache[T]) get() *Batch[T] {
 	return b
 }
 
-func (c *cache[T]) put(b *Batch[T]) {
-	c.wipe(b.records)
-	b.records = b.records[:0]
+func (c *cache) put(b shape.Slice) {
+	c.wipe(&b)
 	if len(c.free) == cacheSize {
 		c.give(c.free[cacheSize/2:])
 		c.free = c.free[:cacheSize/2]
@@ -110,11 +104,20 @@ func (c *cache[T]) put(b *Batch[T]) {
 	c.free = append(c.free, b)
 }
 
-// wipe drops the references of records that have been passed on.
-func (c *cache[T]) wipe(records []T) {
+// wipe empties a batch whose records have been passed on.
+func (c *cache) wipe(b *shape.Slice) {
 	if poison {
-		c.codec.Poison(records)
-	} else if !c.flat {
-		clear(records)
+		c.record.Poison(*b)
+	} else {
+		c.record.Release(*b)
 	}
+	b.Len = 0
+}
+
+// clone returns a batch with a deep copy of at most a batch of records.
+func (c *cache) clone(records shape.Slice) shape.Slice {
+	b := c.get()
+	c.record.Extend(&b, records)
+	c.record.Unshare(b)
+	return b
 }

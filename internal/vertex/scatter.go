@@ -1,61 +1,51 @@
 package vertex
 
 import (
-	"fmt"
-
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 // scatter divides records among the lanes.
-func (s *sender[T]) scatter(records []T) {
+func (s *sender) scatter(records shape.Slice) {
 	switch s.rule.Kind {
-	case route.Keyed:
-		s.scatterByKey(records)
 	case route.RoundRobin:
-		for share := (len(records) + len(s.lanes) - 1) / len(s.lanes); len(records) > 0; {
-			n := min(share, len(records))
+		share := (records.Len + len(s.lanes) - 1) / len(s.lanes)
+		for from := 0; from < records.Len; from += share {
 			s.next = (s.next + 1) % len(s.lanes)
-			s.fill(s.next, records[:n])
-			records = records[n:]
+			s.fill(s.next, s.cache.record.Sub(records, from, min(records.Len, from+share)))
 		}
 	case route.Broadcast:
-		b := s.cache.get()
 		for i := range s.lanes {
-			b.records = s.cache.codec.Clone(b.records[:0], records)
-			s.fill(i, b.records)
+			b := s.cache.clone(records)
+			s.fill(i, b)
+			s.cache.put(b)
 		}
-		s.cache.put(b)
 	default:
-		for j, record := range records {
-			i := s.rule.Choose(record, len(s.lanes))
-			if uint(i) >= uint(len(s.lanes)) {
-				s.ends.From.Fail(fmt.Errorf("a custom partition chose worker %d of %d", i, len(s.lanes)))
-			}
-			s.fill(i, records[j:j+1])
-		}
+		s.scatterByHash(records)
 	}
 }
 
-func (s *sender[T]) scatterByKey(records []T) {
-	h, lanes := s.host, s.lanes
-	if len(h.hashes) < len(records) {
+func (s *sender) scatterByHash(records shape.Slice) {
+	h := s.host
+	if len(h.hashes) < records.Len {
 		h.hashes = make([]uint64, s.cache.size)
 	}
-	hashes := h.hashes[:len(records)]
-	s.rule.Hash(records, hashes)
-	for j, hash := range hashes {
-		i := route.Owner(exchange.Group(hash), len(lanes))
-		l := &lanes[i]
-		if len(l.records) == cap(l.records) {
+	hashes := h.hashes[:records.Len]
+	if err := s.rule.Hash(records, len(s.lanes), hashes); err != nil {
+		s.ends.From.Fail(err)
+	}
+	for len(hashes) > 0 {
+		if i := route.Owner(exchange.Group(hashes[0]), len(s.lanes)); s.batches[i].Room() == 0 {
 			s.renew(i)
 		}
-		l.records = append(l.records, records[j])
+		done := s.rule.Scatter(records, hashes, s.batches)
+		records, hashes = s.cache.record.Sub(records, done, records.Len), hashes[done:]
 	}
 }
 
 // nearest picks the lane for a local-first batch of n records.
-func (s *sender[T]) nearest(n int) int {
+func (s *sender) nearest(n int) int {
 	h := s.host
 	own := h.Index % len(s.lanes)
 	if n < s.cache.size/2 {
@@ -69,7 +59,7 @@ func (s *sender[T]) nearest(n int) int {
 				return s.next
 			}
 		}
-		if s.rule.Detail == route.Confined || s.cache.codec.Portable() != nil {
+		if s.rule.Detail == route.Confined || s.cache.record.Err != nil {
 			break
 		}
 	}

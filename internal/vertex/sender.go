@@ -5,29 +5,24 @@ import (
 	"math"
 
 	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/progress"
 )
 
 // MaxRecordBytes is the largest encoded record that can cross between processes.
 const MaxRecordBytes = 63 << 20
 
-// Sender is the sending end of a connector, of any type.
-type Sender interface {
-	// Repay takes back the credit of messages that a worker has consumed.
-	Repay(worker, cost int)
-	shipAll()
-}
-
 // sender stages records by destination, and ships them as messages.
-type sender[T any] struct {
+type sender struct {
 	host  *Host
-	rule  route.Rule[T]
+	rule  route.Rule
 	ends  Ends
-	cache *cache[T]
-	inlet *Inlet[T] // on this worker, or nil
+	cache *cache
+	inlet *Inlet    // on this worker, or nil
 	stops []*Vertex // not scheduled while a lane is out of credit
 
-	lanes    []lane[T]
+	lanes    []lane
+	batches  []shape.Slice // staged, by lane
 	first    int           // the worker of lanes[0]
 	time     progress.Time // of all staged records
 	staged   bool
@@ -37,15 +32,13 @@ type sender[T any] struct {
 }
 
 // lane is the way to one worker.
-type lane[T any] struct {
-	records []T // backed by batch
-	batch   *Batch[T]
-	debt    int
-	budget  int
+type lane struct {
+	debt   int
+	budget int
 }
 
-func newSender[T any](h *Host, rule route.Rule[T], ends Ends, inlet *Inlet[T]) *sender[T] {
-	s := &sender[T]{host: h, rule: rule, ends: ends, cache: cacheOf[T](h), inlet: inlet, stops: []*Vertex{ends.From}}
+func newSender(h *Host, record *shape.Record, rule route.Rule, ends Ends, inlet *Inlet) *sender {
+	s := &sender{host: h, rule: rule, ends: ends, cache: cacheOf(h, record), inlet: inlet, stops: []*Vertex{ends.From}}
 	if ends.Back {
 		s.stops = ends.Ingress
 	}
@@ -60,17 +53,17 @@ func newSender[T any](h *Host, rule route.Rule[T], ends Ends, inlet *Inlet[T]) *
 		s.first, lanes = h.Index%ends.Workers, 1
 		s.rule.Kind = route.Pipeline
 	}
-	s.lanes = make([]lane[T], lanes)
+	s.lanes, s.batches = make([]lane, lanes), make([]shape.Slice, lanes)
 	for i := range s.lanes {
 		s.lanes[i].budget = h.budget(s.first + i)
 	}
 	s.next = h.Index % lanes
-	s.mayShare = lanes == 1 || rule.Kind == route.LocalFirst || s.cache.codec.Deep()
+	s.mayShare = lanes == 1 || rule.Kind == route.LocalFirst || s.cache.record.Deep
 	return s
 }
 
 // push routes at most a batch of records. It keeps no reference to the slice.
-func (s *sender[T]) push(t progress.Time, records []T) {
+func (s *sender) push(t progress.Time, records shape.Slice) {
 	if s.host.Repeating {
 		return
 	}
@@ -81,7 +74,7 @@ func (s *sender[T]) push(t progress.Time, records []T) {
 	case route.Pipeline, route.Direct:
 		s.send(0, t, records)
 	case route.LocalFirst:
-		s.send(s.nearest(len(records)), t, records)
+		s.send(s.nearest(records.Len), t, records)
 	default:
 		s.stage(t)
 		s.scatter(records)
@@ -89,8 +82,8 @@ func (s *sender[T]) push(t progress.Time, records []T) {
 }
 
 // send gives all the records to one lane, by a direct call if it can.
-func (s *sender[T]) send(i int, t progress.Time, records []T) {
-	if s.first+i == s.host.Index && !s.ends.Back && s.lanes[i].batch == nil && s.inlet.vertex.ready(t) {
+func (s *sender) send(i int, t progress.Time, records shape.Slice) {
+	if s.first+i == s.host.Index && !s.ends.Back && s.batches[i].Cap == 0 && s.inlet.vertex.ready(t) {
 		s.inlet.call(t, records)
 		return
 	}
@@ -98,7 +91,7 @@ func (s *sender[T]) send(i int, t progress.Time, records []T) {
 	s.fill(i, records)
 }
 
-func (s *sender[T]) stage(t progress.Time) {
+func (s *sender) stage(t progress.Time) {
 	if from := s.ends.From; from.using != nil {
 		from.Begin(from.now.Epoch)
 	}
@@ -112,71 +105,65 @@ func (s *sender[T]) stage(t progress.Time) {
 	s.time = t
 }
 
-func (s *sender[T]) fill(i int, records []T) {
-	for l := &s.lanes[i]; len(records) > 0; {
-		if len(l.records) == cap(l.records) {
-			s.renew(i)
-		}
-		n := min(len(records), cap(l.records)-len(l.records))
-		l.records, records = append(l.records, records[:n]...), records[n:]
+func (s *sender) fill(i int, records shape.Slice) {
+	for records = s.cache.record.Extend(&s.batches[i], records); records.Len > 0; {
+		s.renew(i)
+		records = s.cache.record.Extend(&s.batches[i], records)
 	}
 }
 
 // renew ships a full lane and gives it an empty batch.
-func (s *sender[T]) renew(i int) {
+func (s *sender) renew(i int) {
 	s.ship(i)
-	l := &s.lanes[i]
-	l.batch = s.cache.get()
-	l.records = l.batch.records
+	s.batches[i] = s.cache.get()
 }
 
-func (s *sender[T]) shipAll() {
+func (s *sender) shipAll() {
 	s.staged = false
 	for i := range s.lanes {
 		s.ship(i)
 	}
 }
 
-func (s *sender[T]) ship(i int) {
-	h, l, to := s.host, &s.lanes[i], s.first+i
-	b := l.batch
-	if b == nil {
+func (s *sender) ship(i int) {
+	h, b, to := s.host, s.batches[i], s.first+i
+	if b.Cap == 0 {
 		return
 	}
-	b.records, l.records, l.batch = l.records, nil, nil
-	if len(b.records) == 0 {
+	s.batches[i] = shape.Slice{}
+	if b.Len == 0 {
 		s.cache.put(b)
 		return
 	}
-	h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(s.ends.Stage), Time: s.time}, int64(len(b.records)))
+	h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(s.ends.Stage), Time: s.time}, int64(b.Len))
 	if s.ends.Back {
 		s.ends.From.wentRound(s.time)
 	}
 	if !h.IsLocal(to) {
-		s.transmit(i, b.records)
+		s.transmit(i, b)
 		s.cache.put(b)
 		return
 	}
-	m := s.charge(i, b.records)
-	if m.Batch = b; to == h.Index {
+	m := s.charge(i, b)
+	if to == h.Index {
 		s.inlet.vertex.Enqueue(m)
 	} else {
 		h.Runtime.Post(to, m)
 	}
 }
 
-func (s *sender[T]) transmit(i int, records []T) {
+func (s *sender) transmit(i int, records shape.Slice) {
 	h := s.host
-	body, err := s.cache.codec.Append(h.encoded[:0], records)
+	body, err := s.cache.record.Append(h.encoded[:0], records)
 	switch {
 	case len(body) <= MaxRecordBytes && err == nil:
 		if cap(body) <= 1<<20 {
 			h.encoded = body
 		}
 		h.Runtime.Transmit(s.first+i, s.charge(i, records), body)
-	case len(records) > 1:
-		s.transmit(i, records[:len(records)/2])
-		s.transmit(i, records[len(records)/2:])
+	case records.Len > 1:
+		s.transmit(i, s.cache.record.Sub(records, 0, records.Len/2))
+		s.transmit(i, s.cache.record.Sub(records, records.Len/2, records.Len))
 	case err != nil:
 		s.ends.From.Fail(err)
 	default:
@@ -186,16 +173,17 @@ func (s *sender[T]) transmit(i int, records []T) {
 
 // charge takes the credit for a message. Even a short one occupies a whole batch,
 // so each has a least cost.
-func (s *sender[T]) charge(i int, records []T) Message {
-	cost := min(max(s.cache.codec.Bytes(records), s.host.BatchBytes/4, 1), math.MaxInt32)
+func (s *sender) charge(i int, records shape.Slice) Message {
+	cost := min(max(s.cache.record.Bytes(records), s.host.BatchBytes/4, 1), math.MaxInt32)
 	s.owe(&s.lanes[i], cost)
 	return Message{
 		Time: s.time, Connector: int32(s.ends.Connector), From: int32(s.host.Index),
-		Count: int32(len(records)), Cost: int32(cost),
+		Batch: records, Cost: int32(cost),
 	}
 }
 
-func (s *sender[T]) Repay(worker, cost int) {
+// Repay takes back the credit of messages that a worker has consumed.
+func (s *sender) Repay(worker, cost int) {
 	if i := worker - s.first; uint(i) < uint(len(s.lanes)) {
 		s.owe(&s.lanes[i], -cost)
 	}
@@ -203,7 +191,7 @@ func (s *sender[T]) Repay(worker, cost int) {
 
 // owe changes a lane's debt. Over budget, the vertex starts no new callback; at
 // twice the budget, a callback under way waits too.
-func (s *sender[T]) owe(l *lane[T], cost int) {
+func (s *sender) owe(l *lane, cost int) {
 	before := l.debt
 	l.debt += cost
 	if before < l.budget && l.debt < l.budget {

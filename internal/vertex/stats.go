@@ -228,20 +228,18 @@ type Reading struct {
 	Rounds                     []Rounds
 }
 
-func (in *Inlet[T]) count() uint64 { return in.received }
-
 // Read returns the vertex's measures, on its worker. With state, that includes the
 // size of its state.
 func (v *Vertex) Read(state bool) Reading {
 	a := &v.account
 	r := Reading{Sent: v.RecordsOut, Busy: a.busy, Visits: a.visits}
 	for _, in := range v.Inlets {
-		r.Received = append(r.Received, in.(interface{ count() uint64 }).count())
+		r.Received = append(r.Received, in.received)
 	}
 	r.QueuedRecords, r.QueuedBytes = v.Queued()
 	for _, waiting := range v.later.All() {
 		for _, m := range *waiting {
-			r.QueuedRecords += int(m.Count)
+			r.QueuedRecords += int(m.Batch.Len)
 		}
 	}
 	if state {

@@ -32,8 +32,8 @@ type Spec struct {
 type Vertex struct {
 	Spec
 	Host    *Host
-	Inlets  []Receiver
-	Outputs []Output
+	Inlets  []*Inlet
+	Outputs []*Port
 	States  []NamedState
 	// Stateless is set by a factory that declares it has no States.
 	Stateless bool
@@ -282,7 +282,7 @@ func (v *Vertex) Yield() {
 func (v *Vertex) Queued() (records, bytes int) {
 	for i := range v.queue.Len() {
 		m := v.queue.At(i)
-		records, bytes = records+int(m.Count), bytes+int(m.Cost)
+		records, bytes = records+m.Batch.Len, bytes+int(m.Cost)
 	}
 	return records, bytes
 }

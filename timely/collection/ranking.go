@@ -52,15 +52,15 @@ func firstOf[V comparable](rank *ranking[V], m *merger[V], entries []entry[V]) (
 
 // hubs keeps the entries of large, busy keys in order as well, so that an update to one
 // does not read them all. It is a cache, and is not saved.
-type hubs[K, V comparable] struct{ byKey exchange.Table[K, hub[V]] }
+type hubs[K, V comparable] struct{ byKey exchange.Table[K, hub] }
 
-type hub[V any] struct {
+type hub struct {
 	reads int
-	tree  *btree.BTreeG[entry[V]]
+	tree  *btree.BTree
 }
 
 // track notes changes that are about to be stored, and returns the key's tree if it has one.
-func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id int, hash uint64, k K, changes []entry[V]) *btree.BTreeG[entry[V]] {
+func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id int, hash uint64, k K, changes []entry[V]) *btree.BTree {
 	from, to := h.span(id)
 	if to-from < hubSize && h.toil == 0 && hs.byKey.Find(hash, k) == nil {
 		return nil
@@ -79,14 +79,11 @@ func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id int, hash uint64
 			}
 			return nil
 		}
-		hub.tree = btree.NewG(32, func(a, b entry[V]) bool {
-			order := rank.order(a.value, b.value)
-			return order < 0 || order == 0 && a.tick < b.tick
-		})
-		addToTree(hub.tree, h.gather(nil, id))
+		hub.tree = btree.New(32)
+		rank.add(hub.tree, h.gather(nil, id))
 	}
 	tree := hub.tree
-	if addToTree(tree, changes); tree.Len() < hubSize/2 {
+	if rank.add(tree, changes); tree.Len() < hubSize/2 {
 		hs.byKey.Delete(hash, k)
 	}
 	return tree
@@ -100,20 +97,31 @@ func (h *history[V]) links(id int) (n int) {
 	return n
 }
 
-func addToTree[V any](tree *btree.BTreeG[entry[V]], entries []entry[V]) {
+// ranked is an entry in a tree. The untyped tree is compiled once for all programs.
+type ranked[V any] struct {
+	entry[V]
+	rank *ranking[V]
+}
+
+func (a *ranked[V]) Less(item btree.Item) bool {
+	b := item.(*ranked[V])
+	order := a.rank.order(a.value, b.value)
+	return order < 0 || order == 0 && a.tick < b.tick
+}
+
+func (rank *ranking[V]) add(tree *btree.BTree, entries []entry[V]) {
 	for _, e := range entries {
-		if old, had := tree.ReplaceOrInsert(e); had {
-			if e.weight = plus(e.weight, old.weight); e.weight == 0 {
-				tree.Delete(e)
-			} else {
-				tree.ReplaceOrInsert(e)
+		item := &ranked[V]{e, rank}
+		if old, had := tree.ReplaceOrInsert(item).(*ranked[V]); had {
+			if item.weight = plus(e.weight, old.weight); item.weight == 0 {
+				tree.Delete(item)
 			}
 		}
 	}
 }
 
 // firstOfHub reads a tree only as far as the first values at t.
-func (r *reducer[K, V, O]) firstOfHub(t timely.Time, tree *btree.BTreeG[entry[V]], first []entry[V]) []entry[V] {
+func (r *reducer[K, V, O]) firstOfHub(t timely.Time, tree *btree.BTree, first []entry[V]) []entry[V] {
 	var current entry[V]
 	left := r.rank.limit
 	take := func() {
@@ -122,7 +130,8 @@ func (r *reducer[K, V, O]) firstOfHub(t timely.Time, tree *btree.BTreeG[entry[V]
 		}
 		current.weight = 0
 	}
-	tree.Ascend(func(e entry[V]) bool {
+	tree.Ascend(func(item btree.Item) bool {
+		e := item.(*ranked[V]).entry
 		if r.rank.order(e.value, current.value) != 0 {
 			if take(); left == 0 {
 				return false

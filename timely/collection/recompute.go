@@ -31,6 +31,7 @@ func Recompute[K, V, K2, V2 comparable](c Collection[K, V], body func(timely.Str
 		})
 		return func(t timely.Time, _ []alert) error { v.NotifyAt(t); return nil }
 	})
+	records.Stage().Beside(x.stage)
 	results := timely.Map(body(records), func(p timely.Pair[K2, V2]) Change[K2, V2] { return Change[K2, V2]{p.Key, p.Value, 1} })
 	return of(replace(results, alerts), c.traits.settled())
 }

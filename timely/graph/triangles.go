@@ -71,7 +71,7 @@ func oppositeLinks[N comparable](links Edges[N]) Set[N] {
 				}
 			})
 		})
-	return collection.Derived(timely.Unary(wedges, "triangles", exchange.ByLeading[wedge[N], N](),
+	credits := timely.Unary(wedges, "triangles", exchange.ByLeading[wedge[N], N](),
 		func(v *timely.Vertex, out *timely.Output[change]) timely.Recv[wedge[N]] {
 			v.Stateless()
 			a := locals.Get(v)
@@ -99,7 +99,9 @@ func oppositeLinks[N comparable](links Edges[N]) Set[N] {
 				}
 				return nil
 			}
-		}))
+		})
+	invitations.Stage().Beside(wedges.Stage()).Beside(credits.Stage())
+	return collection.Derived(credits)
 }
 
 // whole returns a Recv that hands over all of a time's records once it is complete.
