@@ -237,10 +237,14 @@ func (f *file) readHead(r *reading) (progress bool, err error) {
 	}
 	var fault *headError
 	skip := 0
-	if r.syntax == jsonSyntax || r.syntax == unknownSyntax && looksLikeJSON(start) {
-		f.Layout, fault = jsonLayout(text, full, r.json)
-	} else {
+	isJSON := r.syntax == jsonSyntax || r.syntax == unknownSyntax && looksLikeJSON(start)
+	if !isJSON {
 		f.Layout, skip, fault = csvLayout(text, r.csv, &r.Options)
+		// What stands above the first object is then a bad record, not a bad header.
+		isJSON = r.syntax == unknownSyntax && fault != nil && looksLikeJSON(text[fault.at:])
+	}
+	if isJSON {
+		f.Layout, fault = jsonLayout(text, full, r.json)
 	}
 	if fault == nil {
 		f.take(min(skip, len(f.unsent)))

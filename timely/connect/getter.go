@@ -43,7 +43,9 @@ func getterOf(v reflect.Value, k kind) getter {
 	if m, ok := from.(encoding.TextMarshaler); k == marshalerKind && ok {
 		marshal = m.MarshalText
 	} else if k == marshalerKind {
-		marshal = func() ([]byte, error) { return nil, fmt.Errorf("%v has no MarshalText method", v.Type()) }
+		return func(dst []byte) ([]byte, bool, error) {
+			return dst, false, fmt.Errorf("%v has no MarshalText method", v.Type())
+		}
 	}
 	return func(dst []byte) ([]byte, bool, error) {
 		text, err := marshal()

@@ -74,7 +74,8 @@ func bytesBelow(word uint64, limit byte) uint64 {
 func (r *rows) next() error {
 	text, separator := r.text, r.separator
 	separators := lowBits * uint64(separator)
-	bounds := append(r.bounds[:0], r.at)
+	bounds := r.bounds[:0]
+	bounds = append(bounds, r.at)
 	for i := r.at; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i : i+8])
 		hits := bytesBelow(word^separators, 1) | bytesBelow(word^lowBits*'"', 1) | bytesBelow(word, '\r'+1)
@@ -85,7 +86,8 @@ func (r *rows) next() error {
 			case separator:
 				bounds = append(bounds, after)
 			case '\n', '\r':
-				r.cells, r.bounds, r.trimmed, r.at = text, append(bounds, after), false, skipLineEnd(text, after-1)
+				bounds = append(bounds, after)
+				r.cells, r.bounds, r.trimmed, r.at = text, bounds, false, skipLineEnd(text, after-1)
 				return nil
 			case '"':
 				r.bounds = bounds
@@ -107,7 +109,8 @@ func skipLineEnd(text []byte, i int) int {
 // nextQuoted reads any row, copying its cells.
 func (r *rows) nextQuoted() (err error) {
 	text, i, separator := r.text, r.at, r.separator
-	cells, bounds := r.unquoted[:0], append(r.bounds[:0], 0)
+	cells, bounds := r.unquoted[:0], r.bounds[:0]
+	bounds = append(bounds, 0)
 	for {
 		for isBlank(text[i], separator) {
 			i++

@@ -104,6 +104,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		head + "2024-01-02,\"a,1\n2024-01-02,b,1\n":         ":4: a quote is never closed",
 		head + "2024-01-02,\"a\"b,1\n":                      ":4: text follows a closing quote",
 		head + "2024-01-02,Zo\xeb,1\n":                      `:4: Shop: "Zo\xeb" is not UTF-8`,
+		"// exported\n" + object:                            ":1: the line is not a JSON object",
 		"[\n" + object + "]":                                ":1: this JSON does not have one object a line",
 		"{\n  \"shop\": 1\n}":                               ":1: this JSON does not have one object a line",
 		`{"time":1,"shop":2,"amount":3}`:                    `:1: there is no key "SoldAt" among "time", "shop", "amount"`,

@@ -168,7 +168,7 @@ func TestTLSAndSASL(t *testing.T) {
 		b.SASL.Password, b.Timeout = "wrong", 100*time.Millisecond
 		_, err = b.readAll("t", timely.Config{Workers: 1})
 		expectError(t, err, "SASL")
-		b.TLS = &tls.Config{}
+		b.TLS, b.Timeout = &tls.Config{}, 0
 		_, err = b.readAll("t", timely.Config{Workers: 1})
 		expectError(t, err, "certificate")
 	}

@@ -196,8 +196,9 @@ func (p *Parser) normalize(text []byte) ([]byte, error) {
 	if len(fraction) > 0 {
 		plain = append(append(plain, '.'), fraction...)
 	}
-	p.plain = append(plain, exponent...)
-	return p.plain, nil
+	plain = append(plain, exponent...)
+	p.plain = plain
+	return plain, nil
 }
 
 // appendUngrouped appends digits without the marks between their thousands. The
