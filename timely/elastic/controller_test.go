@@ -61,7 +61,7 @@ func TestPolicyFollowsASurgeWithoutFlapping(t *testing.T) {
 	if p.run(8, 1.2); len(p.decisions) > 0 {
 		t.Fatalf("a load that suits gave %v", p.decisions)
 	}
-	if p.run(14, 4.8); p.workers < 6 || p.workers > 9 || p.latency > target || len(p.decisions) > 2 {
+	if p.run(14, 4.8); p.workers < 6 || p.workers > 12 || p.latency > target || len(p.decisions) > 2 {
 		t.Fatalf("after the rise, %v: %v", p.latency, p.decisions)
 	}
 	if d := p.decisions[0]; d.Shares["light"] == 0 || d.Shares["work"] != 0 || !strings.Contains(d.String(), `"light" on `) {

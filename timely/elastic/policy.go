@@ -103,9 +103,14 @@ type policy struct {
 	ratios []float64 // of measured to predicted latency
 	last   float64   // the latency at the previous check
 	misses int
-	// Since spareSince, enough workers would have done at every check.
+	// Since spareSince, fewer workers would have done at every check.
 	spareSince time.Time
-	enough     int
+	needs      []need
+}
+
+type need struct {
+	at      time.Time
+	workers int
 }
 
 // check returns a sentence on the interval, and a decision if the size should change.
@@ -166,8 +171,9 @@ func (p *policy) choose(z *sizer, s timely.Stats, current int, asIs Prediction, 
 		}
 		to, reached := z.best(current, aim)
 		if reached && asIs.Utilisation >= 1 {
-			// The backlog goes on growing until the epochs under way are complete.
-			backlog := s.Epochs.Waiting.Seconds() * asIs.Utilisation
+			// Epochs go on starting while the workers finish their steps, and those too are
+			// finished at the old size. Each stretches the backlog by the overload.
+			backlog := s.Epochs.Waiting.Seconds() * asIs.Utilisation * asIs.Utilisation
 			if more := z.draining(to, backlog/t.ShrinkAfter.Seconds()); more > to {
 				return more, fmt.Sprintf("; %d would do, but %d also works off the backlog", to, more)
 			}
@@ -189,17 +195,29 @@ func (p *policy) choose(z *sizer, s timely.Stats, current int, asIs Prediction, 
 		p.spareSince = time.Time{}
 		return 0, "; no worker can be spared"
 	}
+	return p.shrink(now, z.fewest(t.MinWorkers, current-1, aim))
+}
+
+// shrink takes a check at which fewer workers would have done.
+func (p *policy) shrink(now time.Time, workers int) (to int, why string) {
+	wait := p.target.ShrinkAfter
 	if p.spareSince.IsZero() {
-		p.spareSince, p.enough = now, t.MinWorkers
+		p.spareSince, p.needs = now, nil
 	}
-	if !z.fits(z.predict(p.enough), aim) {
-		p.enough = z.fewest(p.enough, current-1, aim)
+	p.needs = append(slices.DeleteFunc(p.needs, func(n need) bool { return now.Sub(n.at) > wait }), need{now, workers})
+	lately := workers
+	for _, n := range p.needs {
+		if to = max(to, n.workers); now.Sub(n.at) <= wait/2 {
+			lately = max(lately, n.workers)
+		}
 	}
-	spare := now.Sub(p.spareSince)
-	if spare < t.ShrinkAfter {
-		return 0, fmt.Sprintf("; %d will be enough if that lasts for another %v", p.enough, short((t.ShrinkAfter - spare).Seconds()))
+	switch spare := now.Sub(p.spareSince); {
+	case spare < wait:
+		return 0, fmt.Sprintf("; %d will be enough if that lasts for another %v", to, short((wait - spare).Seconds()))
+	case spare < 2*wait && lately < to:
+		return 0, "; waiting for the load to stop falling"
 	}
-	return p.enough, fmt.Sprintf("; %d would have done for the last %v", p.enough, short(spare.Seconds()))
+	return to, fmt.Sprintf("; %d would have done for the last %v", to, wait)
 }
 
 // learn returns by how much the model has been off. It leaves out checks at which a
