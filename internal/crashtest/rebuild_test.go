@@ -1,0 +1,69 @@
+package crashtest
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/checkpoint"
+	"github.com/gyre/gyre/timely/collection"
+	"github.com/gyre/gyre/timely/timelytest"
+)
+
+func TestANewVersionRebuildsFromTheInput(t *testing.T) {
+	type change = collection.Change[int, int]
+	store := checkpoint.Memory()
+	// run adds one record to a named input, and returns the changes to each key's least multiple.
+	run := func(version, name string, factor, workers int, add change) ([]change, error) {
+		config := onRequest(store, workers)
+		config.Checkpoints.Version, config.Checkpoints.Rebuild = version, true
+		g := timely.NewGraph()
+		input, changes := timely.NewInput[change](g, "changes")
+		multiples := collection.Map(collection.From(changes, name), func(k, v int) (int, int) { return k, v * factor })
+		result := timely.Collect(collection.Min(multiples).Changes())
+		c, err := timely.Start(t.Context(), g, config)
+		if err != nil {
+			return nil, err
+		}
+		defer c.Close()
+		epoch := c.Epoch()
+		check(t, input.Send(bounded(t), add))
+		check(t, c.Finish(bounded(t)))
+		got, err := result.At(bounded(t), epoch)
+		return timelytest.Sorted(got), err
+	}
+	added := func(k, v int) change { return change{Key: k, Value: v, Weight: 1} }
+	for i, step := range []struct {
+		version string
+		factor  int
+		add     change
+		want    []change
+	}{
+		{"1", 1, added(1, 5), []change{added(1, 5)}},
+		{"1", 1, added(2, 7), []change{added(2, 7)}},
+		{"2", 10, added(3, 9), []change{added(1, 50), added(2, 70), added(3, 90)}},
+		{"2", 10, added(1, 4), []change{added(1, 40), {Key: 1, Value: 50, Weight: -1}}},
+		{"3", 100, added(2, 8), []change{added(1, 400), added(2, 700), added(3, 900)}},
+	} {
+		if got, err := run(step.version, "numbers", step.factor, 1+i%3, step.add); err != nil || !slices.Equal(got, step.want) {
+			t.Fatalf("step %d gave %v, %v; want %v", i, got, err, step.want)
+		}
+	}
+	_, err := run("4", "renamed", 1, 1, added(1, 1))
+	wantError(t, err, "numbers", "which this dataflow does not keep")
+}
+
+func TestStartingOverRepeatsNoOutput(t *testing.T) {
+	store, out := checkpoint.Memory(), new(book)
+	longer := workload{epochs: 30, size: 1, flat: true}
+	for i, version := range []string{"1", "2", "2"} {
+		config := alone(1, store, 2)
+		config.Checkpoints.Version, config.Checkpoints.StartOver = version, true
+		c := start(t, longer.graph(out), config)
+		if (i < 2) != (c.Epoch() == 0) {
+			t.Fatalf("version %s starts at epoch %d", version, c.Epoch())
+		}
+		check(t, c.Wait(bounded(t)))
+		wantText(t, out.String(), longer.want())
+	}
+}
