@@ -5,9 +5,10 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/gyre/gyre/cmd/gyre/internal/live"
+	"github.com/gyre/gyre/cmd/gyre/internal/live/integers"
+	"github.com/gyre/gyre/cmd/gyre/internal/live/names"
 	"github.com/gyre/gyre/timely"
-	"github.com/gyre/gyre/timely/collection"
-	"github.com/gyre/gyre/timely/graph"
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
@@ -15,42 +16,19 @@ import (
 type follower[N graphio.ID] struct {
 	*graphJob
 	g               *timely.Graph
-	input           *timely.Input[edgeChange[N]]
+	input           *timely.Input[live.EdgeChange[N]]
 	mark            func(context.Context) error // gives the open epoch its commit row
 	loaded, written *timely.Probe
 	bookmark        *bookmark
 }
 
-type edgeChange[N graphio.ID] struct {
-	Edge   graphio.WeightedEdge[N]
-	Copies int64
-}
+func followIntegers(ctx context.Context, j *graphJob) error { return follow(ctx, j, integers.Build) }
+func followNames(ctx context.Context, j *graphJob) error    { return follow(ctx, j, names.Build) }
 
 // follow runs a graph job with --changes.
-func follow[N graphio.ID](ctx context.Context, j *graphJob) error {
+func follow[N graphio.ID](ctx context.Context, j *graphJob, build func(live.Job[N]) timely.Stream[live.Change[N]]) error {
 	f := &follower[N]{graphJob: j, g: timely.NewGraph()}
-	f.bookmark = j.newBookmark(f.g)
-	switch ids := graphio.AppendID[N]; j.name {
-	case "wcc":
-		watch(f, graph.WCC(f.graph()), ids)
-	case "scc":
-		watch(f, graph.SCC(f.graph()), ids)
-	case "bfs":
-		watch(f, graph.BFS(f.graph(), f.sources()), appendInt)
-	case "sssp":
-		lengths, vertices := f.lengths()
-		watch(f, graph.SSSP(lengths, f.sources(), vertices), appendFloat)
-	case "pagerank":
-		watch(f, graph.PageRank(f.graph(), j.iterations, j.damping), appendFloat)
-	case "cdlp":
-		watch(f, graph.CDLP(f.graph(), j.iterations), ids)
-	case "lcc":
-		watch(f, graph.LCC(f.graph()), appendFloat)
-	case "triangles":
-		watch(f, graph.Triangles(f.graph()), appendInt)
-	case "kcore":
-		watch(f, graph.KCore(f.graph()), appendInt)
-	}
+	f.watch(build(f.job()))
 	if !j.first() {
 		return j.compute(ctx, f.g, nil)
 	}
@@ -67,97 +45,77 @@ func follow[N graphio.ID](ctx context.Context, j *graphJob) error {
 	})
 }
 
-func (f *follower[N]) graph() *graph.Graph[N] {
-	edges, vertices := changing(f, (*graphio.Reader[N]).Read,
-		func(e graphio.WeightedEdge[N]) graphio.Edge[N] { return graphio.Edge[N]{From: e.From, To: e.To} },
-		func(e graphio.Edge[N], copies int64) collection.Change[N, N] {
-			return collection.Change[N, N]{Key: e.From, Value: e.To, Weight: copies}
+// job has the edges of the file, and then its changes.
+func (f *follower[N]) job() live.Job[N] {
+	job := live.Job[N]{Name: f.name, Undirected: f.file.Undirected(), Iterations: f.iterations, Damping: f.damping}
+	if f.name == "sssp" {
+		edges, vertices := load(f.graphJob, f.g, (*graphio.Reader[N]).ReadWeighted)
+		job.Vertices, job.Edges = vertices, timely.Map(edges, func(e graphio.WeightedEdge[N]) live.EdgeChange[N] {
+			return live.EdgeChange[N]{Edge: e, Copies: 1}
 		})
-	if f.file.Undirected() {
-		return graph.Undirected(edges, vertices)
-	}
-	return graph.Directed(edges, vertices)
-}
-
-func (f *follower[N]) lengths() (graph.Lengths[N], graph.Set[N]) {
-	type arc = collection.Arc[N, float64]
-	edges, vertices := changing(f, (*graphio.Reader[N]).ReadWeighted,
-		func(e graphio.WeightedEdge[N]) graphio.WeightedEdge[N] { return e },
-		func(e graphio.WeightedEdge[N], copies int64) collection.Change[N, arc] {
-			return collection.Change[N, arc]{Key: e.From, Value: arc{To: e.To, Weight: e.Weight}, Weight: copies}
+	} else {
+		edges, vertices := load(f.graphJob, f.g, (*graphio.Reader[N]).Read)
+		job.Vertices, job.Edges = vertices, timely.Map(edges, func(e graphio.Edge[N]) live.EdgeChange[N] {
+			return live.EdgeChange[N]{Edge: graphio.WeightedEdge[N]{From: e.From, To: e.To}, Copies: 1}
 		})
-	if f.file.Undirected() {
-		edges = edges.Concat(collection.Map(edges, func(from N, a arc) (N, arc) { return a.To, arc{To: from, Weight: a.Weight} }))
 	}
-	return edges, vertices
+	if f.source != "" {
+		job.Sources = only(f.g, sourceID[N](f.graphJob))
+	}
+	input, changes := timely.NewInput[live.EdgeChange[N]](f.g, "changes")
+	f.input, f.loaded, job.Edges = input, timely.NewProbe(job.Vertices), job.Edges.Concat(changes)
+	return job
 }
 
-// changing returns the edges of the file and its changes, and the declared vertices.
-func changing[N graphio.ID, E any, V comparable](f *follower[N], read func(*graphio.Reader[N], []E) (int, error),
-	asRead func(graphio.WeightedEdge[N]) E, record func(edge E, copies int64) collection.Change[N, V],
-) (collection.Collection[N, V], graph.Set[N]) {
-	edges, vertices := load(f.graphJob, f.g, read)
-	input, changes := timely.NewInput[edgeChange[N]](f.g, "changes")
-	f.input, f.loaded = input, timely.NewProbe(vertices)
-	first := timely.Map(edges, func(e E) collection.Change[N, V] { return record(e, 1) })
-	later := timely.Map(changes, func(c edgeChange[N]) collection.Change[N, V] { return record(asRead(c.Edge), c.Copies) })
-	return collection.From(first.Concat(later), "edges"), setOf(vertices, "vertices")
-}
-
-func (f *follower[N]) sources() graph.Set[N] { return only(f.g, sourceID[N](f.graphJob)) }
-
-// only returns the set of one source.
-func only[N comparable](g *timely.Graph, source N) graph.Set[N] {
-	return setOf(timely.Generate(g, "source", func(v *timely.Vertex, out *timely.Output[N]) error {
+// only returns a stream of one vertex.
+func only[N graphio.ID](g *timely.Graph, vertex N) timely.Stream[N] {
+	return timely.Generate(g, "source", func(v *timely.Vertex, out *timely.Output[N]) error {
 		if v.Worker() == 0 {
-			out.Send(source)
+			out.Send(vertex)
 		}
 		return nil
-	}), "source")
-}
-
-func setOf[N comparable](members timely.Stream[N], name string) graph.Set[N] {
-	type change = collection.Change[N, collection.Unit]
-	return collection.Fixed(timely.Map(members, func(n N) change { return change{Key: n, Weight: 1} }), name)
+	})
 }
 
 // watch writes a result's changes.
-func watch[N graphio.ID, V comparable](f *follower[N], result collection.Collection[N, V], appendValue appender[V]) {
-	changes := result.Changes()
+func (f *follower[N]) watch(changes timely.Stream[live.Change[N]]) {
 	if f.source != "" {
 		changes = fromSource(f.graphJob, changes)
 	}
 	f.mark = func(context.Context) error { return nil }
 	if f.markEpochs {
-		input, marks := timely.NewInput[collection.Change[N, V]](f.g, "marks")
-		f.mark = func(ctx context.Context) error { return input.Send(ctx, collection.Change[N, V]{}) }
+		input, marks := timely.NewInput[live.Change[N]](f.g, "marks")
+		f.mark = func(ctx context.Context) error { return input.Send(ctx, live.Change[N]{}) }
 		changes = changes.Concat(marks)
 	}
-	f.written = emit(f.session, changes, changeRows[N](appendValue))
+	f.written = emit(f.session, changes, changeRows[N](live.Labels(f.name)))
 }
 
 // changeRows is the format "epoch  +|-  id  value", sorted by id and then with
-// removals first. A change of no weight stands for the row "epoch  commit".
-func changeRows[N graphio.ID, V any](appendValue appender[V]) format[collection.Change[N, V]] {
-	return func(w io.Writer, epoch uint64, changes []collection.Change[N, V]) error {
+// removals first. A change with no sign stands for the row "epoch  commit".
+func changeRows[N graphio.ID](labels bool) format[live.Change[N]] {
+	return func(w io.Writer, epoch uint64, changes []live.Change[N]) error {
 		start := append(strconv.AppendUint(nil, epoch, 10), '\t')
 		var ending []byte
 		removals, kept := 0, changes[:0]
 		for _, c := range changes {
-			if c.Weight == 0 {
+			if c.Sign == 0 {
 				ending = append(append(ending, start...), "commit\n"...)
-			} else if kept = append(kept, c); c.Weight < 0 {
+			} else if kept = append(kept, c); c.Sign < 0 {
 				kept[removals], kept[len(kept)-1] = c, kept[removals]
 				removals++
 			}
 		}
-		return writeSorted(w, kept, func(c collection.Change[N, V]) N { return c.Key }, ending, func(text []byte, c collection.Change[N, V]) []byte {
+		return writeSorted(w, kept, func(c live.Change[N]) N { return c.Vertex }, ending, func(text []byte, c live.Change[N]) []byte {
 			sign := byte('+')
-			if c.Weight < 0 {
+			if c.Sign < 0 {
 				sign = '-'
 			}
-			text = graphio.AppendID(append(append(text, start...), sign, '\t'), c.Key)
-			return append(appendValue(append(text, '\t'), c.Value), '\n')
+			text = graphio.AppendID(append(append(text, start...), sign, '\t'), c.Vertex)
+			if text = append(text, '\t'); labels {
+				return append(graphio.AppendID(text, c.Label), '\n')
+			}
+			return append(appendFloat(text, c.Number), '\n')
 		})
 	}
 }

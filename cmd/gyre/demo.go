@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gyre/gyre/cmd/gyre/internal/live"
+	"github.com/gyre/gyre/cmd/gyre/internal/live/integers"
 	"github.com/gyre/gyre/timely"
-	"github.com/gyre/gyre/timely/collection"
-	"github.com/gyre/gyre/timely/graph"
 	"github.com/gyre/gyre/timely/graph/graphio"
 	"github.com/gyre/gyre/timely/graph/static"
 )
@@ -22,14 +22,14 @@ func init() {
 	commands = append(commands, func(in *invocation) *cobra.Command {
 		d := new(demo)
 		command := &cobra.Command{Use: "demo", Short: "Load a generated graph, change it, and watch the answers follow", Args: cobra.NoArgs}
-		command.Flags().Uint64Var(&d.nodes, "nodes", 1_000_000, "generate `N` vertices, and three edges for each")
+		command.Flags().Uint64Var(&d.nodes, "nodes", 500_000, "generate `N` vertices, and three edges for each")
 		return in.job(command, job{check: d.check, run: d.run})
 	})
 }
 
 type (
 	demoEdge   = graphio.Edge[uint32]
-	demoChange = collection.Change[uint32, uint32]
+	demoChange = live.Change[uint64]
 )
 
 // A demo slides a window along the edges of a random graph.
@@ -39,7 +39,7 @@ type demo struct {
 	generator            graphio.Generator
 
 	computation  *timely.Computation
-	input        collection.Input[uint32, uint32]
+	input        *timely.Input[live.EdgeChange[uint64]]
 	labels, hops demoAnswer
 	// A whole graph sent to once has its labels computed afresh.
 	once   *timely.Input[demoEdge]
@@ -60,15 +60,16 @@ func (a *demoAnswer) at(ctx context.Context, epoch uint64) (int, error) {
 	}
 	changed := 0
 	for _, c := range changes {
-		if _, known := a.values[c.Key]; c.Weight < 0 || !known {
+		if _, known := a.values[uint32(c.Vertex)]; c.Sign < 0 || !known {
 			changed++
 		}
 	}
 	for _, c := range changes {
-		if c.Weight > 0 {
-			a.values[c.Key] = c.Value
-		} else if a.values[c.Key] == c.Value {
-			delete(a.values, c.Key)
+		// One of the label and the number is zero.
+		if vertex, value := uint32(c.Vertex), uint32(c.Label)+uint32(c.Number); c.Sign > 0 {
+			a.values[vertex] = value
+		} else if a.values[vertex] == value {
+			delete(a.values, vertex)
 		}
 	}
 	return changed, err
@@ -86,11 +87,12 @@ func (d *demo) check([]string) (err error) {
 func (d *demo) run(ctx context.Context, s *session, _ []string) error {
 	d.session = s
 	g := timely.NewGraph()
-	input, edges := collection.NewInput[uint32, uint32](g, "edges")
-	network := graph.Undirected(edges)
-	d.input = input
-	d.labels.Result = collection.Watch(graph.WCC(network))
-	d.hops.Result = collection.Watch(graph.BFS(network, only(g, d.edge(d.slides).From)))
+	input, edges := timely.NewInput[live.EdgeChange[uint64]](g, "edges")
+	source := only(g, uint64(d.edge(d.slides).From))
+	answer := func(job string) *timely.Result[demoChange] {
+		return timely.Collect(integers.Build(live.Job[uint64]{Name: job, Edges: edges, Vertices: source, Sources: source, Undirected: true}))
+	}
+	d.input, d.labels.Result, d.hops.Result = input, answer("wcc"), answer("bfs")
 	once, whole := timely.NewInput[demoEdge](g, "whole graph")
 	d.once, d.afresh = once, timely.Collect(static.WCC(static.Graph[uint32]{Edges: whole}))
 	return s.compute(ctx, g, func(c *timely.Computation) error {
@@ -132,9 +134,9 @@ type demoEpoch struct {
 }
 
 func (d *demo) change(ctx context.Context, copies int64, edges ...demoEdge) (e demoEpoch, err error) {
-	changes := make([]demoChange, len(edges))
+	changes := make([]live.EdgeChange[uint64], len(edges))
 	for i, edge := range edges {
-		changes[i] = demoChange{Key: edge.From, Value: edge.To, Weight: copies}
+		changes[i].Edge.From, changes[i].Edge.To, changes[i].Copies = uint64(edge.From), uint64(edge.To), copies
 	}
 	began := time.Now()
 	if err := d.input.Send(ctx, changes...); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/gyre/gyre/cmd/gyre/internal/live"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
@@ -125,11 +126,11 @@ func (f *follower[N]) feed(ctx context.Context, c *timely.Computation) error {
 // catchUp ends epoch 0, and those that a computation with narrower ids has written.
 func (f *follower[N]) catchUp(ctx context.Context, c *timely.Computation) error {
 	for c.Epoch() <= f.log.applied {
-		var changes []edgeChange[N]
+		var changes []live.EdgeChange[N]
 		if c.Epoch() == 1 {
 			for named, copies := range f.log.net {
 				edge, _ := narrowed[N](named) // it fitted a narrower type
-				changes = append(changes, edgeChange[N]{edge, copies})
+				changes = append(changes, live.EdgeChange[N]{Edge: edge, Copies: copies})
 			}
 		}
 		if err := f.commit(ctx, c, changes); err != nil {
@@ -145,7 +146,7 @@ func (f *follower[N]) feedEpoch(ctx context.Context, c *timely.Computation, firs
 	if err != nil {
 		return err
 	}
-	changes := make([]edgeChange[N], len(epoch))
+	changes := make([]live.EdgeChange[N], len(epoch))
 	for i := range epoch {
 		change := &epoch[i]
 		if f.file.Undirected() && change.To < change.From {
@@ -172,7 +173,7 @@ func (f *follower[N]) feedEpoch(ctx context.Context, c *timely.Computation, firs
 	return f.commit(ctx, c, changes)
 }
 
-func (f *follower[N]) commit(ctx context.Context, c *timely.Computation, changes []edgeChange[N]) error {
+func (f *follower[N]) commit(ctx context.Context, c *timely.Computation, changes []live.EdgeChange[N]) error {
 	err := cmp.Or(f.input.Send(ctx, changes...), f.mark(ctx), f.bookmark.send(ctx))
 	if err == nil {
 		c.Advance()

@@ -109,8 +109,8 @@ func (j *graphJob) check(name, path string) error {
 		return fmt.Errorf("--iterations is %d and cannot be negative", j.iterations)
 	case !(j.damping >= 0 && j.damping <= 1):
 		return fmt.Errorf("--damping is %v and must be from 0 to 1", j.damping)
-	case len(j.delimiter) > 1 || strings.ContainsAny(j.delimiter, "\"\r\n0123456789"):
-		return fmt.Errorf("--delimiter is %q and must be tab, space or one ASCII character other than a digit, quote or line end", j.delimiter)
+	case len(j.delimiter) > 1 || strings.ContainsAny(j.delimiter, "\"#%\r\n0123456789"):
+		return fmt.Errorf("--delimiter is %q and must be tab, space or one ASCII character other than a digit, quote, comment mark or line end", j.delimiter)
 	case j.markEpochs && j.changes == "":
 		return errors.New("--mark-epochs needs --changes")
 	case j.changes == "-" && (path == "-" || j.options.Vertices == "-"):
@@ -149,7 +149,7 @@ func (j *graphJob) run(ctx context.Context, given string) (err error) {
 	}
 	attempts := [...]func(context.Context, *graphJob) error{once[uint32], once[uint64], once[graphio.Name]}
 	if j.changes != "" {
-		attempts = [...]func(context.Context, *graphJob) error{follow[uint32], follow[uint64], follow[graphio.Name]}
+		kind, attempts[graphio.Uint64IDs], attempts[graphio.NameIDs] = max(kind, graphio.Uint64IDs), followIntegers, followNames
 	}
 	if err := j.checkReplayable(j.changes); err != nil {
 		return err
