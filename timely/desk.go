@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// hostSpin is how long a caller with a core to itself watches before it parks.
-	hostSpin = 100 * time.Microsecond
 	// simulatedPatience is how long an idle simulation waits for outside help.
 	simulatedPatience = 2 * time.Second
 )
@@ -28,6 +26,7 @@ type desk struct {
 	computation atomic.Pointer[Computation]
 	started     atomic.Bool
 	changed     mail.Signal
+	spinner     mail.Spinner
 	inputs      []feed
 	finishers   []func(finished bool) error
 
@@ -172,21 +171,5 @@ func (d *desk) watch(ctx context.Context, c *Computation, over func() bool) bool
 		}
 		return true
 	}
-	return c.job.Roomy() && spin(over) || d.changed.Wait(ctx.Done(), over)
-}
-
-func spin(over func() bool) bool {
-	var start time.Time
-	for {
-		for range 1024 {
-			if over() {
-				return true
-			}
-		}
-		if start.IsZero() {
-			start = time.Now()
-		} else if time.Since(start) > hostSpin {
-			return false
-		}
-	}
+	return c.job.Roomy() && d.spinner.Spin(1024, over, nil) || d.changed.Wait(ctx.Done(), over)
 }

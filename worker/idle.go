@@ -8,10 +8,7 @@ import (
 )
 
 const (
-	// spinFor is how long an idle worker watches for news before it parks: about
-	// what parking and waking would cost.
-	spinFor = 100 * time.Microsecond
-	// selfishFor is how much of that it spends without offering its core to others.
+	// selfishFor is how long a worker spins without offering its core to others.
 	selfishFor = 20 * time.Microsecond
 	// looksPerCheck is how often a spinning worker reads the clock and its nudges.
 	looksPerCheck = 512
@@ -68,22 +65,10 @@ func (w *worker) spin() bool {
 	if p.network != nil {
 		looks /= 64
 	}
-	var start time.Time
-	for {
-		for range looks {
-			if w.news() || w.poll() {
-				return true
-			}
-		}
-		if h.Nudged() {
-			return true
-		}
-		if start.IsZero() {
-			start = time.Now()
-		} else if spent := time.Since(start); spent > spinFor {
-			return false
-		} else if spent > selfishFor {
+	return w.spinner.Spin(looks, func() bool { return w.news() || w.poll() }, func(spent time.Duration) bool {
+		if spent > selfishFor {
 			runtime.Gosched()
 		}
-	}
+		return h.Nudged()
+	})
 }

@@ -27,6 +27,7 @@ type worker struct {
 	unsent  progress.Batch        // in its own tracker, but not yet in others'
 	arrived []vertex.Message
 	cut     cutter
+	spinner mail.Spinner
 	steps   uint64
 	head    []byte
 	dirty   bool              // frames await a flush

@@ -34,7 +34,8 @@ type node[K, V comparable] struct {
 	index      *index[K, V]
 	outer      *node[K, V]   // what was entered, whose index serves here too
 	loop       *loop.Context // where it was entered
-	transposed any           // a *node with each record turned round
+	reversed   *node[K, V]
+	transposed any // a *node with each record turned round
 }
 
 // traits are what is known of a collection when the graph is built.

@@ -49,12 +49,17 @@ type dictionary[K comparable] struct {
 
 func (*dictionary[K]) tag(hash uint64) uint32 { return uint32(hash>>24) &^ (1<<idBits - 1) }
 
-// first returns the number in a hash's first slot, or -1.
-func (d *dictionary[K]) first(hash uint64) int {
-	if i := int(hash) & (len(d.slots) - 1); uint(i) < uint(len(d.slots)) {
-		return int(d.slots[i]&(1<<idBits-1)) - 1
+// home returns the slot where probing for a hash starts: the first of four.
+func (d *dictionary[K]) home(hash uint64) int { return int(hash) & (len(d.slots) - 4) }
+
+// first returns the likely number for a hash, or else a number that no key has. It finds
+// all but a few keys in a hundred, without a branch that depends on where they are.
+func (d *dictionary[K]) first(hash uint64) uint {
+	if len(d.slots) == 0 {
+		return 1 << idBits
 	}
-	return -1
+	four, tag := (*[4]uint32)(d.slots[d.home(hash):]), d.tag(hash)
+	return uint(min(four[0]^tag-1, four[1]^tag-1, four[2]^tag-1, four[3]^tag-1))
 }
 
 // find returns a key's number or else, complemented, the slot where it would go.
@@ -63,7 +68,7 @@ func (d *dictionary[K]) find(is *keying[K], hash uint64, k K) int {
 		return -1
 	}
 	tag, mask := d.tag(hash), len(d.slots)-1
-	for i := int(hash) & mask; ; i = (i + 1) & mask {
+	for i := d.home(hash); ; i = (i + 1) & mask {
 		slot := d.slots[i]
 		if slot == 0 {
 			return ^i
@@ -102,7 +107,7 @@ func (d *dictionary[K]) reindex(is *keying[K], n int) {
 	mask := len(d.slots) - 1
 	for id, k := range d.keys {
 		hash := is.Hash(k)
-		i := int(hash) & mask
+		i := d.home(hash)
 		for d.slots[i] != 0 {
 			i = (i + 1) & mask
 		}

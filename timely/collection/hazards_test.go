@@ -253,3 +253,46 @@ func TestViewShowsOnlyCompleteEpochs(t *testing.T) {
 		t.Fatalf("got %v for an epoch that is too old", err)
 	}
 }
+
+// A long chain of ascending labels, and many edges into one new key, must take linear work.
+func TestPropagationWorkIsNearLinear(t *testing.T) {
+	const n = 20_000
+	var chains, hub []change
+	for i := range n {
+		if i%2000 > 0 {
+			chains = append(chains, change{i - 1, i, 1})
+		}
+		hub = append(hub, change{i, n, 1})
+	}
+	steps := 0
+	timelytest.Contents(t, timelytest.Schedule{}, func(c ints) ints {
+		edges := collection.Symmetric(c)
+		seeds := collection.Map(collection.KeySet(edges), func(k int, _ collection.Unit) (int, int) { return k, k })
+		return collection.Propagate(seeds, edges, func(v int) int { steps++; return v })
+	}, chains, hub)
+	if steps > 25*n {
+		t.Fatalf("%d steps for %d keys", steps, n)
+	}
+}
+
+func TestLargeProductIsCounted(t *testing.T) {
+	var values []change
+	for i := range 1000 {
+		values = append(values, change{0, i, 1})
+	}
+	got := timelytest.Contents(t, timelytest.Schedule{Workers: 2}, func(c ints) collection.Collection[int, int64] {
+		return collection.Count(collection.Join(c, c, func(k, a, b int) (int, int) { return k, a + b }))
+	}, values[:400], values[400:])
+	expect(t, slices.Concat(got...), []collection.Change[int, int64]{{0, 160_000, 1}, {0, 1_000_000, 1}})
+}
+
+func TestRunawayReductionIsAnError(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes a few seconds")
+	}
+	expectFailure(t, "does not settle", func(c ints) ints {
+		return collection.Iterate(c, func(_ *loop.Context, c ints) ints {
+			return collection.Min(collection.Map(c, func(k, v int) (int, int) { return k, v + 1 }))
+		})
+	}, change{1, 0, 1})
+}

@@ -28,7 +28,8 @@ type history[V comparable] struct {
 	run[V]
 	heads   []uint32 // by key number: one more than the index of its newest link
 	overlay []link[V]
-	toil    int // links that readers have followed in long lists
+	removed int64 // at least the sum of the negative weights
+	toil    int   // links that readers have followed in long lists
 }
 
 type link[V any] struct {
@@ -74,6 +75,20 @@ func (h *history[V]) plain(id int) (values []V, ok bool) {
 	return h.values[from:to], h.head(id) == 0 && (from == to || h.marks == nil && h.shared == 1)
 }
 
+// occupied reports whether a key has a value of positive weight, outside every loop.
+func (h *history[V]) occupied(m *storage[V], id int, scratch *reading[V]) bool {
+	from, to := h.span(id)
+	if h.removed == 0 {
+		return from < to || h.head(id) != 0
+	}
+	// Each entry of the run adds or removes at least one copy.
+	if int64(to-from) > 2*h.removed {
+		return true
+	}
+	scratch.entries = h.gather(scratch.entries[:0], id)
+	return len(m.positive(scratch.entries)) > 0
+}
+
 // add puts an entry in the overlay.
 func (h *history[V]) add(m *storage[V], id int, e entry[V]) {
 	if old := len(h.heads); id >= old {
@@ -81,6 +96,7 @@ func (h *history[V]) add(m *storage[V], id int, e entry[V]) {
 		h.heads = m.words.Move(h.heads, n)[:n]
 		clear(h.heads[old:])
 	}
+	h.removed += removal(e.weight)
 	at := &h.heads[id]
 	for range cancelWindow {
 		if *at == 0 {
@@ -130,7 +146,7 @@ func (h *history[V]) rebuild(keys int, b *batch[V], spanOf []int32, m *storage[V
 		}
 	}
 	h.free(m)
-	h.run = w.finish(m)
+	h.run, h.removed = w.finish(m), w.removed
 	return empty
 }
 

@@ -146,24 +146,6 @@ func (o *outbox[T]) flush() {
 	}
 }
 
-// Keys gives each key of c, with as many copies as the key has records. It reads c's
-// index, so it is the cheap way to count or list keys when c is joined as well.
-func Keys[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
-	x := c.indexed()
-	outlet := scope.AddOutput[Change[K, Unit]](x.stage)
-	x.listeners = append(x.listeners, func(v *timely.Vertex) listener[K, V] {
-		box := newOutbox(outlet.Open(v))
-		return listener[K, V]{flush: box.flush, after: func(_ timely.Time, w *workspace[K, V]) {
-			for i, k := range w.keys {
-				if total := w.total(i); total != 0 {
-					box.add(Change[K, Unit]{Key: k, Weight: total})
-				}
-			}
-		}}
-	})
-	return of(fromIndex(c.node, outlet.Stream()), c.traits.settled())
-}
-
 // Consolidate adds up the changes to each record at each time, and drops those that
 // come to nothing. The collection stays the same. Joins, reductions, loops and
 // [Watch] do this for themselves.

@@ -54,11 +54,10 @@ func joinSide[K, A, B, K2, V2 comparable](stage scope.Stage, side Collection[K, 
 			other: other.tables.Get(v), product: product, readings: poolOf[reading[B]](),
 			now: newOutbox(now.Open(v)), later: newOutbox(later.Open(v)),
 		}
-		flush := func() { p.now.flush(); p.later.flush() }
 		if after {
-			return listener[K, A]{after: p.probe, flush: flush, warm: p.other.warm}
+			return listener[K, A]{after: p.probe, flush: p.flush, warm: p.other.warm}
 		}
-		return listener[K, A]{before: p.probe, flush: flush, warm: p.other.warm}
+		return listener[K, A]{before: p.probe, flush: p.flush, warm: p.other.warm}
 	})
 	nowIn := scope.AddInput(stage, fromIndex(side.node, now.Stream()), exchange.Pipeline[Change[K2, V2]]())
 	laterIn := scope.AddInput(stage, fromIndex(side.node, later.Stream()), exchange.Pipeline[postdated[K2, V2]]())
@@ -84,6 +83,30 @@ type prober[K, A, B, K2, V2 comparable] struct {
 	now      *outbox[Change[K2, V2]]
 	later    *outbox[postdated[K2, V2]]
 	readings pool[reading[B]]
+	deferred []pairing[K, A, B]
+}
+
+// mostHeld is how many results a prober computes before it may send them. Past that it
+// keeps what they will be made from, which for a large product is far less.
+const mostHeld = 1 << 16
+
+type pairing[K, A, B any] struct {
+	key     K
+	changes []entry[A]
+	matches []entry[B]
+}
+
+func (p *prober[K, A, B, K2, V2]) flush() {
+	p.now.flush()
+	p.later.flush()
+	for _, d := range p.deferred {
+		for changes := range slices.Chunk(d.changes, 1+mostHeld/len(d.matches)) {
+			results := p.now.open()
+			*results = p.product(*results, d.key, changes, d.matches)
+			p.now.flush()
+		}
+	}
+	p.deferred = nil
 }
 
 func (p *prober[K, A, B, K2, V2]) probe(t timely.Time, w *workspace[K, A]) {
@@ -120,12 +143,17 @@ func (p *prober[K, A, B, K2, V2]) probe(t timely.Time, w *workspace[K, A]) {
 			}
 			matches = reached
 		}
-		*results = p.product(*results, k, changes, matches)
+		if n := len(changes) * len(matches); n > 4*(len(changes)+len(matches)) && len(*results)+n > mostHeld {
+			p.deferred = append(p.deferred, pairing[K, A, B]{k, slices.Clone(changes), slices.Clone(matches)})
+		} else {
+			*results = p.product(*results, k, changes, matches)
+		}
 	}
 	p.readings.put(scratch)
 }
 
-// Semijoin keeps the records of c whose key is in keys.
+// Semijoin keeps the records of c whose key is in keys: the weights of its records there add
+// up to more than 0.
 func Semijoin[K, V, U comparable](c Collection[K, V], keys Collection[K, U]) Collection[K, V] {
 	return Join(c, distinctKeys(keys), func(k K, v V, _ Unit) (K, V) { return k, v })
 }

@@ -52,7 +52,7 @@ func (p *propagator[K, V, E]) takePiled(changes *timely.Output[Change[K, V]]) {
 				o := &chunk[i]
 				hash := p.keys.Hash(o.To)
 				// Most offers lose to a key that the first probe finds.
-				if id := g.first(hash); id >= 0 && g.keys[id] == o.To {
+				if id := g.first(hash); id < uint(len(g.keys)) && g.keys[id] == o.To {
 					if won := &g.won[id]; won.Live && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
 						continue
 					}

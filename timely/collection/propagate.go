@@ -16,6 +16,20 @@ type Arc[K, W any] struct {
 	Weight W
 }
 
+func flipArc[K, W any](from K, arc Arc[K, W]) (K, Arc[K, W]) {
+	return arc.To, Arc[K, W]{from, arc.Weight}
+}
+
+// Reverse turns edges with weights round. As with [Transpose], asking again gives the same
+// collection.
+func Reverse[K, W comparable](edges Collection[K, Arc[K, W]]) Collection[K, Arc[K, W]] {
+	if edges.reversed == nil {
+		edges.reversed = Map(edges, flipArc[K, W]).node
+		edges.reversed.reversed = edges.node
+	}
+	return Collection[K, Arc[K, W]]{edges.reversed}
+}
+
 // Propagate gives each key the least value that can reach it. Values start at the seeds
 // and travel along edges, from key to value, changed by step at each.
 //
@@ -28,6 +42,7 @@ func Propagate[K, V comparable](seeds Collection[K, V], edges Collection[K, K], 
 	order := orderOf[V](seeds.scope)
 	return propagate(seeds, edges, func() Collection[K, K] { return Transpose(edges) }, ways[K, V, K]{
 		flip: func(from, to K) (K, K) { return to, from },
+		step: func(value V, _ K) V { return checkStep(order, value, step(value)) },
 		offer: func(out *timely.Output[offer[K, V]], from K, value V, edges []K) {
 			next := checkStep(order, value, step(value))
 			for _, to := range edges {
@@ -41,9 +56,9 @@ func Propagate[K, V comparable](seeds Collection[K, V], edges Collection[K, K], 
 // shortest or widest paths.
 func PropagateWeighted[K, V, W comparable](seeds Collection[K, V], edges Collection[K, Arc[K, W]], step func(V, W) V) Collection[K, V] {
 	order := orderOf[V](seeds.scope)
-	flip := func(from K, arc Arc[K, W]) (K, Arc[K, W]) { return arc.To, Arc[K, W]{from, arc.Weight} }
-	return propagate(seeds, edges, func() Collection[K, Arc[K, W]] { return Map(edges, flip) }, ways[K, V, Arc[K, W]]{
-		flip: flip,
+	return propagate(seeds, edges, func() Collection[K, Arc[K, W]] { return Reverse(edges) }, ways[K, V, Arc[K, W]]{
+		flip: flipArc[K, W],
+		step: func(value V, arc Arc[K, W]) V { return checkStep(order, value, step(value, arc.Weight)) },
 		offer: func(out *timely.Output[offer[K, V]], from K, value V, edges []Arc[K, W]) {
 			for _, arc := range edges {
 				out.Send(offer[K, V]{arc.To, checkStep(order, value, step(value, arc.Weight)), from})
@@ -64,7 +79,9 @@ func checkStep[V any](order func(a, b V) int, before, after V) V {
 // ways is how values travel along edges of type E.
 type ways[K, V, E comparable] struct {
 	// flip returns an edge as its far end sees it.
-	flip  func(from K, edge E) (K, E)
+	flip func(from K, edge E) (K, E)
+	step func(value V, edge E) V
+	// offer sends a value along many edges.
 	offer func(out *timely.Output[offer[K, V]], from K, value V, edges []E)
 }
 
@@ -81,6 +98,13 @@ type (
 	request[K, E any] struct {
 		From K
 		Edge E
+	}
+	// doubt is an offer along an edge, as To sees it, that was just inserted but may only
+	// have made up for an earlier removal.
+	doubt[K, V, E any] struct {
+		To    K
+		Value V
+		Edge  E
 	}
 	// alert says that a worker has work for the second phase.
 	alert struct{}
@@ -160,12 +184,12 @@ func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.
 
 func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.Local[*propagator[K, V, E]]) timely.Stream[Change[K, V]] {
 	l := loop.New(alerts.Scope(), "spread")
-	again, doubts, requests := loop.NewFeedback[alert](l), loop.NewFeedback[offer[K, V]](l), loop.NewFeedback[request[K, E]](l)
+	again, doubts, requests := loop.NewFeedback[alert](l), loop.NewFeedback[doubt[K, V, E]](l), loop.NewFeedback[request[K, E]](l)
 	spread, byTarget := scope.NewStage(l.Scope(), "spread"), exchange.ByLeading[offer[K, V], K]()
 	alertsIn := scope.AddInput(spread, loop.Enter(l, alerts).Concat(again.Stream()), exchange.Pipeline[alert]())
-	doubtsIn := scope.AddInput(spread, doubts.Stream(), byTarget)
+	doubtsIn := scope.AddInput(spread, doubts.Stream(), exchange.ByLeading[doubt[K, V, E], K]())
 	requestsIn := scope.AddInput(spread, requests.Stream(), exchange.ByLeading[request[K, E], K]())
-	offersOut, doubtsOut := scope.AddOutput[offer[K, V]](spread), scope.AddOutput[offer[K, V]](spread)
+	offersOut, doubtsOut := scope.AddOutput[offer[K, V]](spread), scope.AddOutput[doubt[K, V, E]](spread)
 	requestsOut, changes := scope.AddOutput[request[K, E]](spread), scope.AddOutput[Change[K, V]](spread)
 	doubts.Connect(doubtsOut.Stream())
 	requests.Connect(requestsOut.Stream())
@@ -177,7 +201,7 @@ func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.L
 		v.Keep("values", scope.ByGroup, &s.winners)
 		v.ReportSize(s.bytes)
 		alertsIn.OnRecv(v, func(t timely.Time, _ []alert) error { v.NotifyAt(t); return nil })
-		doubtsIn.OnRecv(v, s.checkOffers)
+		doubtsIn.OnRecv(v, s.settleDoubts)
 		requestsIn.OnRecv(v, s.answer)
 		v.OnNotify(s.round)
 	})

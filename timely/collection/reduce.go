@@ -95,9 +95,17 @@ func dropValues[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
 		return units
 	}
 	return linear(c, "keys", func(_ timely.Time, batch []Change[K, V], out *timely.Output[Change[K, Unit]]) {
-		for i := range batch {
-			out.Send(Change[K, Unit]{Key: batch[i].Key, Weight: batch[i].Weight})
+		// A run of one key, as a join or a hot key gives, travels as one change.
+		run := Change[K, Unit]{Key: batch[0].Key, Weight: batch[0].Weight}
+		for _, change := range batch[1:] {
+			if change.Key == run.Key {
+				run.Weight = plus(run.Weight, change.Weight)
+			} else {
+				out.Send(run)
+				run = Change[K, Unit]{Key: change.Key, Weight: change.Weight}
+			}
 		}
+		out.Send(run)
 	})
 }
 

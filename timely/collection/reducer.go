@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/gyre/gyre/scope"
@@ -133,7 +134,9 @@ func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O
 			entries[i].value = r.results.is.Canonical(entries[i].value)
 		}
 	}
-	entries = h.gather(entries, id)
+	if entries = h.gather(entries, id); r.looping && len(entries)-n > maxRevisions {
+		checkRevisions(entries[n:])
+	}
 	for _, e := range entries[n:] {
 		if !r.looping || r.clock.reached(e.tick, t) {
 			entries[n] = entry[O]{e.value, now, times(e.weight, -1)}
@@ -143,6 +146,24 @@ func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O
 		}
 	}
 	return entries[:from+len(r.results.merge(entries[from:n]))]
+}
+
+// maxRevisions is the most iterations in which one key's result may change. Each reads the
+// key's whole history, so a loop that never settles would crawl long before its own limit.
+const maxRevisions = 1 << 13
+
+func checkRevisions[O any](history []entry[O]) {
+	const every = 1 << 10 // entries, to keep the count cheap
+	if len(history)%every > 3 {
+		return
+	}
+	ticks := map[tick]bool{}
+	for _, e := range history {
+		ticks[e.tick] = true
+	}
+	if len(ticks) > maxRevisions {
+		panic(fmt.Errorf("a loop does not settle: one key's result has changed in over %d iterations", maxRevisions))
+	}
 }
 
 // revisitAt plans another look at the current key, where a change at a tick first counts

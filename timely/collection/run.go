@@ -65,11 +65,16 @@ func (r *run[V]) hasTick(from, to int, t tick) bool {
 	return false
 }
 
+// removal returns how many copies a weight takes away, capped so that sums cannot overflow
+// and yet pass any run's length.
+func removal(weight int64) int64 { return -max(min(weight, 0), -math.MaxInt32) }
+
 // builder is scratch space in which a run is assembled.
 type builder[V comparable] struct {
 	run[V]
-	size   int
-	merged []entry[V]
+	size    int
+	removed int64
+	merged  []entry[V]
 }
 
 func (w *builder[V]) begin(keys, most int) {
@@ -77,17 +82,19 @@ func (w *builder[V]) begin(keys, most int) {
 		panic(errTooLarge)
 	}
 	w.starts, w.values, w.marks = sized(w.starts, keys+1), sized(w.values, most), sized(w.marks, most)
-	w.starts[0], w.size, w.wide = 0, 0, nil
+	w.starts[0], w.size, w.wide, w.removed = 0, 0, nil, 0
 }
 
 func (w *builder[V]) addRun(r *run[V], from, to int) {
 	values, marks := w.values[w.size:][:to-from], w.marks[w.size:][:to-from]
 	w.size += to - from
 	for i, value := range r.values[from:to] {
-		values[i], marks[i] = value, r.shared
+		m := r.shared
 		if r.marks != nil {
-			marks[i] = r.marks[from+i]
+			m = r.marks[from+i]
 		}
+		values[i], marks[i] = value, m
+		w.removed -= int64(min(0, int8(m)))
 	}
 }
 
@@ -98,6 +105,7 @@ func (w *builder[V]) addEntries(entries []entry[V]) {
 		e := &entries[i]
 		if values[i], marks[i] = e.value, e.tick<<8|1; e.weight != 1 || e.tick >= markTicks {
 			marks[i] = w.mark(stamp{e.tick, e.weight})
+			w.removed += removal(e.weight)
 		}
 	}
 }

@@ -146,7 +146,8 @@ func (r *run[V]) write(c *chunkWriter) {
 	write(c, r.wide)
 }
 
-func (r *run[V]) read(c *chunkReader, keys int, ticks map[tick]tick) {
+func (h *history[V]) read(c *chunkReader, keys int, ticks map[tick]tick) {
+	r := &h.run
 	*r = run[V]{starts: read[uint32](c), values: read[V](c)}
 	marks, saved := read[mark](c), run[V]{wide: read[stamp](c)}
 	if len(r.values) == 0 {
@@ -164,6 +165,7 @@ func (r *run[V]) read(c *chunkReader, keys int, ticks map[tick]tick) {
 			from[s.Tick%64], to[s.Tick%64] = s.Tick, ticks[s.Tick]
 		}
 		marks[i] = r.mark(stamp{to[s.Tick%64], s.Weight})
+		h.removed += removal(s.Weight) * int64(len(r.values)/len(marks))
 	}
 	if r.shared = marks[0]; len(marks) > 1 {
 		r.marks = marks

@@ -8,11 +8,14 @@ import (
 )
 
 const (
-	// Seeds are tried in waves, least first, each waveGrowth times the last. A wave
-	// starts waveRounds after the one before, which has long finished by then, so
-	// most seeds find that they are already beaten.
+	// Seeds are tried in waves. A wave starts waveRounds after the one before, which has
+	// long finished by then, so most seeds find that they are already beaten.
 	waveRounds = 1 << 26
-	waveGrowth = 8
+	// The first waves take only the least seeds: 1, then 2^waveBits times as many each time.
+	// Later ones add a sample that grows likewise. Taking ever more of the least would be
+	// quadratic on a chain of ascending values, along which each would crawl behind the next.
+	leastWaves = 3
+	waveBits   = 2
 	// fewImproved is how many keys a round expands without choosing among them.
 	fewImproved = 64
 )
@@ -20,14 +23,15 @@ const (
 // spreader is the vertex of a propagation's second phase.
 type spreader[K, V, E comparable] struct {
 	*propagator[K, V, E]
-	vertex         *timely.Vertex
-	offers, doubts *timely.Output[offer[K, V]]
-	requests       *timely.Output[request[K, E]]
-	changes        *timely.Output[Change[K, V]]
+	vertex   *timely.Vertex
+	offers   *timely.Output[offer[K, V]]
+	doubts   *timely.Output[doubt[K, V, E]]
+	requests *timely.Output[request[K, E]]
+	changes  *timely.Output[Change[K, V]]
 
 	expanding []timely.Pair[K, V]
 	ahead     [warmRun]uint64
-	quota     int // of the next wave
+	wave      int
 }
 
 // round is the vertex's OnNotify.
@@ -35,7 +39,7 @@ func (s *spreader[K, V, E]) round(t timely.Time) error {
 	s.takePiled(s.changes)
 	if t.Iteration() == 0 {
 		s.begin()
-		s.quota = 1
+		s.wave = 0
 	}
 	if t.Iteration()%waveRounds == 0 && len(s.waiting) > 0 {
 		// After a loss, the neighbours' answers are likely to beat the seeds.
@@ -71,41 +75,43 @@ func (s *spreader[K, V, E]) begin() {
 			s.requests.Send(request[K, E]{from, edge})
 		}
 	}
-	s.offerAlong(s.doubts, s.added)
+	s.along(s.added, func(from K, value V, edge E) {
+		to, back := s.flip(from, edge)
+		s.doubts.Send(doubt[K, V, E]{to, value, back})
+	})
 	s.added = emptied(s.added)
 }
 
-func (s *spreader[K, V, E]) offerAlong(out *timely.Output[offer[K, V]], requests []request[K, E]) {
+// along calls send with what each request's edge carries, if its source has a value.
+func (s *spreader[K, V, E]) along(requests []request[K, E], send func(from K, value V, edge E)) {
 	for run := range slices.Chunk(requests, warmRun) {
 		hashes := s.ahead[:len(run)]
 		exchange.HashLeading(s.keys.Key, run, hashes)
 		s.warm(hashes)
 		for i, r := range run {
 			if won := s.find(hashes[i], r.From); won != nil {
-				s.edgesRead.values = append(s.edgesRead.values[:0], r.Edge)
-				s.offer(out, r.From, won.Value, s.edgesRead.values)
+				send(r.From, s.step(won.Value, r.Edge), r.Edge)
 			}
 		}
 	}
 }
 
 func (s *spreader[K, V, E]) answer(_ timely.Time, batch []request[K, E]) error {
-	s.offerAlong(s.offers, batch)
+	s.along(batch, func(from K, value V, edge E) {
+		to, _ := s.flip(from, edge)
+		s.offers.Send(offer[K, V]{to, value, from})
+	})
 	return nil
 }
 
-// checkOffers takes offers along edges that were just inserted, but may only have made up
-// for an earlier removal. One that would win is asked for again, along the edges that exist.
-func (s *spreader[K, V, E]) checkOffers(_ timely.Time, batch []offer[K, V]) error {
-	for _, o := range batch {
-		hash := s.keys.Hash(o.To)
-		if !s.beats(hash, o.To, o.Value) {
-			continue
-		}
-		for _, edge := range s.backward.present(hash, o.To, &s.edgesRead) {
-			if from, edge := s.flip(o.To, edge); s.keys.Equal(from, o.From) {
-				s.requests.Send(request[K, E]{from, edge})
-			}
+// settleDoubts looks for the edge only of an offer that would win.
+func (s *spreader[K, V, E]) settleDoubts(t timely.Time, batch []doubt[K, V, E]) error {
+	for _, d := range batch {
+		hash, is := s.keys.Hash(d.To), s.backward.values.is
+		if s.beats(hash, d.To, d.Value) && slices.ContainsFunc(s.backward.present(hash, d.To, &s.edgesRead), func(e E) bool { return is.Equal(e, d.Edge) }) {
+			from, _ := s.flip(d.To, d.Edge)
+			s.consider(hash, &offer[K, V]{d.To, d.Value, from}, s.changes)
+			s.vertex.NotifyAt(t)
 		}
 	}
 	return nil
@@ -124,10 +130,14 @@ func (s *spreader[K, V, E]) plant() {
 		})
 	}
 	if len(s.waiting) > 0 {
-		bound := s.nthLeast(s.waiting, s.quota)
-		s.quota *= waveGrowth
+		quota, stride, seen := 1<<(waveBits*min(s.wave, leastWaves-1)), 0, 0
+		if s.wave >= leastWaves {
+			stride = max(1, len(s.waiting)>>(waveBits*(s.wave-leastWaves+1)))
+		}
+		s.wave++
+		bound := s.nthLeast(s.waiting, quota)
 		s.waiting = slices.DeleteFunc(s.waiting, func(seed timely.Pair[K, V]) bool {
-			if s.order(seed.Value, bound) > 0 {
+			if seen++; s.order(seed.Value, bound) > 0 && (stride == 0 || seen%stride != 0) {
 				return false
 			}
 			s.consider(s.keys.Hash(seed.Key), &offer[K, V]{seed.Key, seed.Value, seed.Key}, s.changes)

@@ -52,9 +52,9 @@ func (t *table[K, V, O]) warm(hashes []uint64) {
 	}
 	for _, hash := range hashes {
 		if s := t.shards[hash>>56]; s != nil {
-			if id := s.first(hash); id >= 0 {
+			if id := s.first(hash); id < uint(len(s.keys)) {
 				t.touched.key = s.keys[id]
-				t.touch(s, id)
+				t.touch(s, int(id))
 			}
 		}
 	}

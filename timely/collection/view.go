@@ -76,8 +76,12 @@ func NewView[K, V comparable](c Collection[K, V]) *View[K, V] {
 			v.Stateless()
 			return func(timely.Time, []Change[K, V]) error { return nil }
 		}
-		w := &viewer[K, V]{view: view, tree: newTree(), first: v.Now().Epoch, journals: v.Worker() == 0}
+		w := &viewer[K, V]{view: view, tree: newTree(), journals: v.Worker() == 0}
 		v.Keep("records", scope.Replicated, w)
+		v.OnRestore(func() error {
+			view.resume(v.Now().Epoch, w.tree.Clone(), v.Rebuilding())
+			return nil
+		})
 		epochs := scope.NewPerTime(v, func(t timely.Time, changes *[]Change[K, V]) error {
 			slices.SortFunc(*changes, order)
 			w.apply(t.Epoch, *changes)
@@ -93,16 +97,28 @@ func NewView[K, V comparable](c Collection[K, V]) *View[K, V] {
 	return view
 }
 
-// publish adds a version, unless an earlier attempt has already shown that epoch.
-func (v *View[K, V]) publish(next version[K, V], restored bool) {
+// resume shows restored records as the epoch before the open one, unless the view has
+// been running. A rebuild has nothing to show until the open epoch is complete.
+func (v *View[K, V]) resume(open uint64, tree *btree.BTreeG[Change[K, V]], rebuilding bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	last := &v.versions[len(v.versions)-1]
-	switch {
-	case last.tree == v.empty && (restored || next.epoch == 0), restored && last.epoch == next.epoch:
-		*last = next
-		return
-	case last.epoch >= next.epoch:
+	switch last := &v.versions[len(v.versions)-1]; {
+	case last.tree != v.empty || open == 0:
+	case rebuilding:
+		last.epoch = open
+	default:
+		*last = version[K, V]{epoch: open - 1, tree: tree}
+	}
+}
+
+// publish adds a version, unless an earlier attempt has already shown that epoch.
+func (v *View[K, V]) publish(next version[K, V]) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if last := &v.versions[len(v.versions)-1]; last.epoch >= next.epoch {
+		if last.tree == v.empty {
+			*last = next
+		}
 		return
 	}
 	v.versions, v.changes = append(v.versions, next), v.changes+next.changes
@@ -179,8 +195,7 @@ func (s Snapshot[K, V]) Contains(key K, value V) bool {
 type viewer[K, V comparable] struct {
 	view     *View[K, V]
 	tree     *btree.BTreeG[Change[K, V]]
-	first    uint64 // the epoch at which this attempt began
-	journals bool   // it is the one that saves
+	journals bool // it is the one that saves
 	log      changeLog[Change[K, V]]
 }
 
@@ -201,7 +216,7 @@ func (w *viewer[K, V]) apply(epoch uint64, changes []Change[K, V]) {
 	if w.journals {
 		w.log.add(w.tree.Len(), changes...)
 	}
-	w.view.publish(version[K, V]{epoch, w.tree.Clone(), len(changes)}, false)
+	w.view.publish(version[K, V]{epoch, w.tree.Clone(), len(changes)})
 }
 
 // Save implements scope.State.
@@ -213,6 +228,5 @@ func (w *viewer[K, V]) Save(to scope.StateWriter) error {
 func (w *viewer[K, V]) Load(_ int, chunk []byte) error {
 	changes, err := w.log.load(chunk)
 	w.add(changes)
-	w.view.publish(version[K, V]{epoch: max(w.first, 1) - 1, tree: w.tree.Clone()}, true)
 	return err
 }

@@ -97,7 +97,7 @@ func (w *winners[K, V]) compact(g *winnerGroup[K, V]) {
 func (w *winners[K, V]) warm(hashes []uint64) {
 	for _, hash := range hashes {
 		if g := w.groups[hash>>56]; g != nil {
-			if id := g.first(hash); id >= 0 {
+			if id := g.first(hash); id < uint(len(g.keys)) {
 				w.touched.Key, w.touched.Value = g.keys[id], g.won[id].Live
 			}
 		}

@@ -97,7 +97,7 @@ func (w *workspace[K, V]) sort(d *dictionary[K], is *keying[K], now tick) {
 			k := chunk[i].key
 			hash := is.Hash(k)
 			// The first probe usually finds a key that has a span, and is worth having inline.
-			if id := d.first(hash); uint(id) < uint(len(d.keys)) && d.keys[id] == k && w.spanOf[id] != 0 {
+			if id := d.first(hash); id < uint(len(d.keys)) && d.keys[id] == k && w.spanOf[id] != 0 {
 				numbers[i] = w.spanOf[id] - 1
 			} else {
 				numbers[i] = w.span(d, is, hash, k)
@@ -133,7 +133,7 @@ func (w *workspace[K, V]) warm(d *dictionary[K], is *keying[K]) {
 	}
 	for _, chunk := range w.records {
 		for i := range chunk {
-			if id := d.first(is.Hash(chunk[i].key)); id >= 0 {
+			if id := d.first(is.Hash(chunk[i].key)); id < uint(len(d.keys)) {
 				w.touchedKey = d.keys[id]
 			}
 		}

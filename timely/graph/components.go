@@ -44,7 +44,7 @@ func SCC[N comparable](g *Graph[N]) collection.Collection[N, N] {
 		edges = withinClasses(edges, open)
 		seeds = collection.Map(open, func(n N, _ class) (N, N) { return n, n })
 	}
-	cyclic := collection.Iterate(edges, func(_ *loop.Context, edges Edges[N]) Edges[N] {
+	cyclic := collection.Iterate(collection.Distinct(edges), func(_ *loop.Context, edges Edges[N]) Edges[N] {
 		return collection.Transpose(trim(collection.Transpose(trim(edges))))
 	})
 	return collection.Propagate(seeds, cyclic, same).Concat(settled...)

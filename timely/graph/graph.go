@@ -3,7 +3,8 @@
 // other and with any operator of package collection.
 //
 // Vertex ids are any plain comparable type. A repeated edge counts once, and stays until
-// all its copies are removed. For a graph that never changes, package static is faster.
+// all its copies are removed; one with more removed than added is absent. Algorithms that
+// ignore direction count the copies of both directions together. For a graph that never changes, package static is faster.
 package graph
 
 import (
@@ -79,11 +80,14 @@ func (g *Graph[N]) sides() []Edges[N] {
 // mentions gives each vertex, with any positive weight.
 func (g *Graph[N]) mentions() Set[N] {
 	sides := g.sides()
-	all := collection.Keys(sides[0])
+	all := collection.KeySet(sides[0])
 	for _, side := range sides[1:] {
-		all = all.Concat(collection.Keys(side))
+		all = all.Concat(collection.KeySet(side))
 	}
-	return all.Concat(g.declared...)
+	for _, vertices := range g.declared {
+		all = all.Concat(collection.Distinct(vertices))
+	}
+	return all
 }
 
 // Vertices gives each vertex once.

@@ -139,6 +139,8 @@ func randomScript(seed uint64) script {
 				i := r.IntN(len(present))
 				epoch = append(epoch, change{Key: present[i].Key, Value: present[i].Value, Weight: -1})
 				present = append(present[:i], present[i+1:]...)
+			} else if r.IntN(8) == 0 { // removed before it is added, if it ever is
+				epoch = append(epoch, change{Key: r.Uint32N(4), Value: nodes + r.Uint32N(2), Weight: 1 - 2*r.Int64N(2)})
 			} else {
 				present = append(present, change{Key: r.Uint32N(nodes), Value: r.Uint32N(nodes), Weight: 1})
 				epoch = append(epoch, present[len(present)-1])

@@ -9,11 +9,8 @@ import (
 // BFS gives each vertex that the sources reach its number of hops from the nearest. A
 // source counts only while it is a vertex of the graph.
 func BFS[N comparable](g *Graph[N], sources Set[N]) collection.Collection[N, uint32] {
-	var seeds []collection.Collection[N, uint32]
-	for _, side := range g.sides() {
-		seeds = append(seeds, startAt[uint32](sources, side))
-	}
-	return collection.Propagate(allSeeds(sources, g.declared, seeds...), g.edges, func(hops uint32) uint32 { return hops + 1 })
+	sources = collection.Distinct(sources)
+	return collection.Propagate(allSeeds(sources, g.declared, startAt[uint32](sources, g.sides()...)), g.edges, func(hops uint32) uint32 { return hops + 1 })
 }
 
 // Lengths is a collection of edges, each from its key along an arc that has a length.
@@ -23,19 +20,25 @@ type Lengths[N comparable] = collection.Collection[N, collection.Arc[N, float64]
 // are directed. A source counts only while an edge touches it or it is one of the further
 // vertices. A negative or NaN length is an error.
 func SSSP[N comparable](edges Lengths[N], sources Set[N], vertices ...Set[N]) collection.Collection[N, float64] {
-	targets := collection.Map(edges, func(from N, arc collection.Arc[N, float64]) (N, collection.Unit) {
+	edges = edges.Filter(func(from N, arc collection.Arc[N, float64]) bool {
 		if !(arc.Weight >= 0) {
 			panic(fmt.Errorf("the edge from %v to %v has length %v", from, arc.To, arc.Weight))
 		}
-		return arc.To, collection.Unit{}
+		return true
 	})
-	seeds := allSeeds(sources, vertices, startAt[float64](sources, edges), startAt[float64](sources, targets))
+	sources = collection.Distinct(sources)
+	seeds := allSeeds(sources, vertices, startAt[float64](sources, edges, collection.Reverse(edges)))
 	return collection.PropagateWeighted(seeds, edges, func(distance, length float64) float64 { return distance + length })
 }
 
-// startAt gives a zero distance to each source that is a key of c.
-func startAt[D, N, V comparable](sources Set[N], c collection.Collection[N, V]) collection.Collection[N, D] {
-	return collection.Join(sources, c, func(n N, _ collection.Unit, _ V) (N, D) {
+// startAt gives a zero distance to each source that has a record in one of the sides.
+func startAt[D, N, V comparable](sources Set[N], sides ...collection.Collection[N, V]) collection.Collection[N, D] {
+	var all []Set[N]
+	for _, side := range sides {
+		records := collection.Join(sources, side, func(n N, _ collection.Unit, value V) (N, V) { return n, value })
+		all = append(all, collection.KeySet(records))
+	}
+	return collection.Map(all[0].Concat(all[1:]...), func(n N, _ collection.Unit) (N, D) {
 		var zero D
 		return n, zero
 	})
