@@ -20,7 +20,8 @@ func draw(i int) uint64 { return mix(1 + uint64(i+1)*golden) }
 // edges, to add as changes. Repeated edges and loops stay.
 type randomGraph struct {
 	Nodes, Edges int
-	scale        int // of an R-MAT graph, or 0
+	scale        int                           // of an R-MAT graph, or 0
+	shape        func(i int) (from, to uint32) // if set, it makes the edges
 }
 
 // Graph returns a uniform graph with the sizes "nodes" and "edges" or, under
@@ -42,6 +43,9 @@ func (t *Trial) uniformGraph(nodes, edges int) randomGraph {
 
 // Edge returns edge i.
 func (g randomGraph) Edge(i int) (from, to uint32) {
+	if g.shape != nil {
+		return g.shape(i)
+	}
 	if g.scale == 0 {
 		return uniformEdge(i, g.Nodes)
 	}

@@ -29,11 +29,11 @@ type incremental struct {
 
 func largeGraph(t *Trial) randomGraph { return t.Graph(1_000_000, 10_000_000, 20, 16<<20) }
 
-func (in incremental) run(ctx context.Context, t *Trial) error {
-	c := &changer{graph: in.graph(t), first: t.First()}
-	g, start := timely.NewGraph(), sync.OnceValue(time.Now)
+// start builds the case's dataflow, and starts it for c.
+func (in incremental) start(ctx context.Context, t *Trial, c *changer, config timely.Config, clock func() time.Time) error {
+	g := timely.NewGraph()
 	input, changes := timely.NewInput[pairChange](g, "changes")
-	edges := collection.From(loadEdges(t, g, c.graph, start).Concat(changes), "edges")
+	edges := collection.From(loadEdges(g, config, c.graph, clock).Concat(changes), "edges")
 	c.input, c.probe = input, timely.Sink(in.program(g, edges).Stream(), "tally", exchange.Pipeline[pairChange](), func(v *timely.Vertex) timely.Recv[pairChange] {
 		v.Stateless()
 		rows, sum := t.Tally("rows"), t.Tally("sum")
@@ -45,8 +45,16 @@ func (in incremental) run(ctx context.Context, t *Trial) error {
 		}
 	})
 	t.Expect(func() Answer { return in.oracle(c.graph.Nodes, c.edges()) })
-	var err error
-	if c.run, err = timely.Start(ctx, g, t.Config); err != nil {
+	run, err := timely.Start(ctx, g, config)
+	if err == nil {
+		c.run = run
+	}
+	return err
+}
+
+func (in incremental) run(ctx context.Context, t *Trial) error {
+	c, start := &changer{graph: in.graph(t), first: t.First()}, sync.OnceValue(time.Now)
+	if err := in.start(ctx, t, c, t.Config, start); err != nil {
 		return err
 	}
 	defer c.run.Close()
@@ -63,12 +71,12 @@ func (in incremental) run(ctx context.Context, t *Trial) error {
 }
 
 // loadEdges is a source of the graph in epoch 0. Uniform edges cost so little that they are
-// made as they are sent, on the clock; R-MAT ones are made beforehand.
-func loadEdges(t *Trial, g *timely.Graph, graph randomGraph, start func() time.Time) timely.Stream[pairChange] {
+// made as they are sent, on the clock; others are made beforehand.
+func loadEdges(g *timely.Graph, config timely.Config, graph randomGraph, start func() time.Time) timely.Stream[pairChange] {
 	const piece = 1 << 16
 	pieces := make([][][2]uint32, (graph.Edges+piece-1)/piece)
 	for p := range pieces {
-		if graph.scale > 0 && p%t.Workers()/t.Config.Workers == t.Config.Cluster.Process {
+		if (graph.scale > 0 || graph.shape != nil) && p/config.Workers%config.Cluster.Processes() == config.Cluster.Process {
 			pieces[p] = graph.slice(p*piece, min((p+1)*piece, graph.Edges))
 		}
 	}
