@@ -114,6 +114,7 @@ func TestWindowErrors(t *testing.T) {
 		{"--time when --tumble 1h", visits, 1, "when"},
 		{"--time at --tumble 1h --sum page", visits, 1, "in.csv:2"},
 		{"--time at --tumble 1h", "at,n\n2024-01-01,1\n9999-12-31,2\n", 1, "in.csv:3"},
+		{"--time at --tumble 1h", "at,n\n,1\n", 1, "in.csv:2: at: the value is empty\n"},
 		{"--time at --tumble 1h", "at,n\n01/02/2024,1\n", 1, "--date-order"},
 	} {
 		r := gyre(t, "", append([]string{"window", file(t, "in.csv", c.text)}, strings.Fields(c.flags)...)...)

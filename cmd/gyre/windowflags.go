@@ -51,6 +51,7 @@ func (w *windowJob) register(flags *pflag.FlagSet) {
 var optionFlags = strings.NewReplacer(
 	"Options.DateOrder", "--date-order to dmy or mdy", "Options.DecimalMark", "--decimal-mark", "Options.Separator", "--delimiter",
 	"Options.TimeLayout", "--time-layout", "Options.TimeUnit", "--time-unit", "Options.Zone", "--zone",
+	" (a pointer field or an omitempty tag allows that)", "",
 )
 
 func (w *windowJob) check([]string) error {
