@@ -28,6 +28,7 @@ func followNames(ctx context.Context, j *graphJob) error    { return follow(ctx,
 // follow runs a graph job with --changes.
 func follow[N graphio.ID](ctx context.Context, j *graphJob, build func(live.Job[N]) timely.Stream[live.Change[N]]) error {
 	f := &follower[N]{graphJob: j, g: timely.NewGraph()}
+	f.bookmark = j.newBookmark(f.g)
 	f.watch(build(f.job()))
 	if !j.first() {
 		return j.compute(ctx, f.g, nil)

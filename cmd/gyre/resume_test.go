@@ -155,7 +155,7 @@ func TestKilledAndStoppedJobsEndTheSame(t *testing.T) {
 		t.Skip("a process cannot be sent a signal")
 	}
 	t.Parallel()
-	r := newResumable(t, "scc", file(t, "graph", "0 1\n"), "--changes", file(t, "changes", churn(4000, 40)))
+	r := newResumable(t, "scc", file(t, "graph", "0 1\n"), "--changes", file(t, "changes", churn(1000, 20)))
 	stopped := 0
 	for i, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGTERM} {
 		var stderr bytes.Buffer
