@@ -11,11 +11,11 @@ import (
 const (
 	// A worker earns one reading of the clock for each perReading that passes, and
 	// may save up maxSaved.
-	perReading = 10 * time.Microsecond
-	maxSaved   = 100 * time.Millisecond
+	perReading = 40 * time.Microsecond
+	maxSaved   = 400 * time.Millisecond
 	// A worker in debt times burst switches, then passes over at most maxSkip.
 	burst   = 32
-	maxSkip = 1 << 12
+	maxSkip = 1 << 13
 	// bulk is how many records make a vertex's next notification worth timing.
 	bulk = 4096
 	// recentEpochs is how many epochs a feedback remembers the rounds of.
@@ -239,7 +239,7 @@ func (v *Vertex) Read(state bool) Reading {
 	r.QueuedRecords, r.QueuedBytes = v.Queued()
 	for _, waiting := range v.later.All() {
 		for _, m := range *waiting {
-			r.QueuedRecords += int(m.Batch.Len)
+			r.QueuedRecords += m.Batch.Len
 		}
 	}
 	if state {

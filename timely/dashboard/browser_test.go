@@ -43,7 +43,7 @@ func startBrowser(t *testing.T) context.Context {
 
 // open mounts the dashboard below the root, as a host program would. Anything on the
 // browser's console, such as an exception or a breach of the page's policy, fails the test.
-func open(t *testing.T, browser context.Context, source dashboard.Source, options dashboard.Options) page {
+func open(browser context.Context, t *testing.T, source dashboard.Source, options dashboard.Options) page {
 	mux := http.NewServeMux()
 	mux.Handle("/debug/gyre/", dashboard.Handler(source, options))
 	server := must(dashboard.Serve(":0", mux))(t)
@@ -133,7 +133,7 @@ func TestPage(t *testing.T) {
 	t.Run("nested loops on two processes", func(t *testing.T) {
 		cluster := start(t, 2, nested)
 		stop := feed(t, cluster)
-		p := open(t, browser, cluster[0], dashboard.Options{Title: "random walks"})
+		p := open(browser, t, cluster[0], dashboard.Options{Title: "random walks"})
 		p.expect(`text("#facts").startsWith("4 workers in 2 processes")`, "true")
 		p.expect(`[".loop", ".ingress", ".egress", ".feedback", ".edge.back"].map((q) => all(q).length)`, "2,2,2,2,2")
 		p.expect(`inside(box(named(".loop", "hops")), box(named(".loop", "passes")))`, "true")
@@ -166,7 +166,7 @@ func TestPage(t *testing.T) {
 	t.Run("200 stages", func(t *testing.T) {
 		cluster := start(t, 1, sprawling)
 		feed(t, cluster)
-		p := open(t, browser, cluster[0], dashboard.Options{Title: "sprawl"})
+		p := open(browser, t, cluster[0], dashboard.Options{Title: "sprawl"})
 		p.expect(`all(".stage").length > 200`, "true")
 		p.checkLayout("sprawling")
 		p.eval(`(all("#filter")[0].value = "select 3.", all("#filter")[0].oninput())`)
@@ -186,7 +186,7 @@ func TestPage(t *testing.T) {
 		target := elastic.Target{Latency: time.Hour, MinWorkers: 3, Every: 10 * time.Millisecond}
 		controller := must(elastic.Start(t.Context(), cluster[0], target))(t)
 		defer controller.Close()
-		p := open(t, browser, cluster[0], dashboard.Options{Title: name, Elastic: controller})
+		p := open(browser, t, cluster[0], dashboard.Options{Title: name, Elastic: controller})
 		// The stage declares no state, so the decision goes on to say that it was not done.
 		p.until(`/2 → 3 workers: .*nearest within bounds.*not done/.test(text("#decisions")) && all("#elastic")[0].checkVisibility()`)
 		p.expect(`text("#title")`, name)
