@@ -34,7 +34,7 @@ func TestSmallAnswers(t *testing.T) {
 		{"lcc -", "1 2\n2 3\n3 1\n1 3\n", "1 0.5; 2 1; 3 0.5"},
 		{"triangles -", "1 2\n2 3\n3 1\n1 3\n3 4\n", "1 1; 2 1; 3 1; 4 0"},
 		{"kcore -", "1 2\n2 3\n3 1\n3 4\n5 5\n", "1 2; 2 2; 3 2; 4 1; 5 0"},
-		{"wordcount -", "It's ÉTÉ, été\r\nit_2 東京", "it 2; s 1; été 2; 東京 1"},
+		{"wordcount -", "It's ÉTÉ, e\u0301té\r\nit_2 東京", "it 2; s 1; été 2; 東京 1"},
 		{"gen grid --nodes=4", "", "0 1; 0 2; 1 3; 2 3"},
 	} {
 		t.Run(c.args, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect/textfile"
@@ -62,16 +63,21 @@ type wordCounter struct {
 }
 
 func (c *wordCounter) count(block textfile.Block) error {
+	for at, valid := 0, utf8.Valid(block.Text); !valid; {
+		r, size := utf8.DecodeRune(block.Text[at:])
+		if r == utf8.RuneError && size == 1 {
+			return block.ErrorAt(at, errors.New("the text is not UTF-8; convert it, for example with iconv -f WINDOWS-1252 -t UTF-8"))
+		}
+		at += size
+	}
+	text := norm.NFC.Bytes(block.Text) // an accent may be saved apart from its letter
 	// A block ends in a line end, and so does its last word.
-	for i, word := 0, c.word; i < len(block.Text); i++ {
-		if b := block.Text[i]; (b|0x20)-'a' < 26 {
+	for i, word := 0, c.word; i < len(text); i++ {
+		if b := text[i]; (b|0x20)-'a' < 26 {
 			word = append(word, b|0x20)
 			continue
 		} else if b >= utf8.RuneSelf {
-			r, size := utf8.DecodeRune(block.Text[i:])
-			if size == 1 {
-				return block.ErrorAt(i, errors.New("the text is not UTF-8; convert it, for example with iconv -f WINDOWS-1252 -t UTF-8"))
-			}
+			r, size := utf8.DecodeRune(text[i:])
 			if i += size - 1; unicode.IsLetter(r) {
 				word = utf8.AppendRune(word, unicode.ToLower(r))
 				continue

@@ -61,7 +61,7 @@ func (g *shard) shuffle(chunks [][]uint64, toRanks func(chunk []uint64), want la
 		box := boxes[w]
 		if len(box)+stride > cap(box) && len(box) >= chunkWords/2 {
 			post(g.team, w, box)
-			if box = nil; len(spare) > 0 {
+			if len(spare) > 0 {
 				box, spare = spare[len(spare)-1], spare[:len(spare)-1]
 			} else {
 				box = make([]uint64, 0, chunkWords)
