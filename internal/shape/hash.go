@@ -181,12 +181,28 @@ func HashLeading[T any, K comparable](key *Key, records []T, hashes []uint64) {
 			hashes[i] = Hash(key, *(*K)(unsafe.Pointer(&records[i])))
 		}
 	case key.text && size == unsafe.Sizeof(""):
-		for i := range records {
-			hashes[i] = xxh3.HashString(*(*string)(unsafe.Pointer(&records[i])))
-		}
+		hashTexts(unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), hashes)
 	default:
 		for i := range records {
 			hashes[i] = key.hash(unsafe.Pointer(&records[i]))
+		}
+	}
+}
+
+// hashTexts hashes the strings with which some records start. It reads a byte of each
+// first, since strings are often scattered and this way their cache misses overlap.
+func hashTexts(records unsafe.Pointer, stride uintptr, hashes []uint64) {
+	const run = 128
+	text := func(i int) string { return *(*string)(unsafe.Add(records, uintptr(i)*stride)) }
+	for from := 0; from < len(hashes); from += run {
+		to := min(from+run, len(hashes))
+		for i := from; i < to; i++ {
+			if s := text(i); s != "" {
+				hashes[i] = uint64(s[0])
+			}
+		}
+		for i := from; i < to; i++ {
+			hashes[i] = xxh3.HashString(text(i))
 		}
 	}
 }

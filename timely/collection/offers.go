@@ -1,6 +1,8 @@
 package collection
 
 import (
+	"slices"
+
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
@@ -47,22 +49,32 @@ func (p *propagator[K, V, E]) takePiled(changes *timely.Output[Change[K, V]]) {
 	}
 	for group := range piles {
 		for _, chunk := range piles[group].chunks() {
-			g := p.group(group)
-			for i := range chunk {
-				o := &chunk[i]
-				hash := p.keys.Hash(o.To)
-				// Most offers lose to a key that the first probe finds.
-				if id := g.first(hash); id < uint(len(g.keys)) && g.keys[id] == o.To {
-					if won := &g.won[id]; won.Live && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
-						continue
-					}
-				}
-				p.consider(hash, o, changes)
+			for run := range slices.Chunk(chunk, warmRun) {
+				p.takeRun(p.group(group), run, changes)
 			}
 		}
 		if piles[group].free(p.offered); p.groups[group] != nil {
 			p.keys.usual = len(p.groups[group].keys)
 		}
+	}
+}
+
+// takeRun considers some offers of one group. Most lose to a key that is found at once.
+func (p *propagator[K, V, E]) takeRun(g *winnerGroup[K, V], offers []offer[K, V], changes *timely.Output[Change[K, V]]) {
+	p.hashes = sized(p.hashes, len(offers))
+	exchange.HashLeading(p.keys.Key, offers, p.hashes)
+	var likely [warmRun]uint
+	for i, hash := range p.hashes {
+		likely[i] = g.first(hash)
+	}
+	for i, id := range likely[:len(offers)] {
+		o := &offers[i]
+		if id < uint(len(g.keys)) && g.keys[id] == o.To {
+			if won := &g.won[id]; won.Live && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
+				continue
+			}
+		}
+		p.consider(p.hashes[i], o, changes)
 	}
 }
 

@@ -1,6 +1,8 @@
 package collection
 
 import (
+	"slices"
+
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
@@ -36,8 +38,10 @@ type workspace[K, V comparable] struct {
 	expanded []entry[V]
 	builder  builder[V]
 
-	touched    int
-	touchedKey K
+	runKeys   [warmRun]K
+	runHashes [warmRun]uint64
+	runLikely [warmRun]uint
+	touched   K
 
 	only      [1][]Change[K, V]
 	scattered []uint64
@@ -89,29 +93,23 @@ func (w *workspace[K, V]) sort(d *dictionary[K], is *keying[K], now tick) {
 		w.spanOf = make([]int32, need+need/2)
 	}
 	numbers := w.numbers
-	if w.bulk() && len(d.keys) > 0 {
-		w.warm(d, is)
-	}
 	for _, chunk := range w.records {
-		for i := range chunk {
-			k := chunk[i].key
-			hash := is.Hash(k)
-			// The first probe usually finds a key that has a span, and is worth having inline.
-			if id := d.first(hash); id < uint(len(d.keys)) && d.keys[id] == k && w.spanOf[id] != 0 {
-				numbers[i] = w.spanOf[id] - 1
-			} else {
-				numbers[i] = w.span(d, is, hash, k)
+		for run := range slices.Chunk(chunk, warmRun) {
+			keys := w.runKeys[:len(run)]
+			for i := range keys {
+				keys[i] = run[i].key
 			}
-			w.spans[numbers[i]].to++
+			numbers = w.number(d, is, keys, numbers)
 		}
-		numbers = numbers[len(chunk):]
 	}
 	for _, chunk := range w.weighted {
-		for i := range chunk {
-			numbers[i] = w.span(d, is, is.Hash(chunk[i].Key), chunk[i].Key)
-			w.spans[numbers[i]].to++
+		for run := range slices.Chunk(chunk, warmRun) {
+			keys := w.runKeys[:len(run)]
+			for i := range keys {
+				keys[i] = run[i].Key
+			}
+			numbers = w.number(d, is, keys, numbers)
 		}
-		numbers = numbers[len(chunk):]
 	}
 	if units < n {
 		w.weights = sized(w.weights, n)
@@ -119,25 +117,29 @@ func (w *workspace[K, V]) sort(d *dictionary[K], is *keying[K], now tick) {
 	w.scatter()
 }
 
-// warm loads the parts of the dictionary that the changes will need: all of it, if they are many.
-func (w *workspace[K, V]) warm(d *dictionary[K], is *keying[K]) {
-	const line = 16 // slots
-	if len(w.numbers) > len(d.slots)/line {
-		for i := 0; i < len(d.slots); i += line {
-			w.touched += int(d.slots[i])
-		}
-		for i := 0; i < len(d.keys); i += line / 4 {
-			w.touchedKey = d.keys[i]
-		}
-		return
+// number sets the spans of some keys, and returns the numbers that are still to be set.
+func (w *workspace[K, V]) number(d *dictionary[K], is *keying[K], keys []K, numbers []int32) []int32 {
+	hashes, likely := w.runHashes[:len(keys)], w.runLikely[:len(keys)]
+	exchange.HashLeading(is.Key, keys, hashes)
+	// These loops have no branch that waits for memory, so their cache misses overlap.
+	for i, hash := range hashes {
+		likely[i] = d.first(hash)
 	}
-	for _, chunk := range w.records {
-		for i := range chunk {
-			if id := d.first(is.Hash(chunk[i].key)); id < uint(len(d.keys)) {
-				w.touchedKey = d.keys[id]
-			}
+	known, spanOf := d.keys, w.spanOf
+	for _, id := range likely {
+		if len(known) > 0 {
+			w.touched = known[min(id, uint(len(known)-1))]
 		}
 	}
+	for i, id := range likely {
+		if id < uint(len(d.keys)) && d.keys[id] == keys[i] && spanOf[id] != 0 {
+			numbers[i] = spanOf[id] - 1
+		} else {
+			numbers[i] = w.span(d, is, hashes[i], keys[i])
+		}
+		w.spans[numbers[i]].to++
+	}
+	return numbers[len(keys):]
 }
 
 // bulk reports that the changes came from piles, and so their keys have not been warmed.
