@@ -4,8 +4,9 @@ import (
 	"iter"
 )
 
-// headLimit bounds the slice that an insertion may have to shift.
-const headLimit = 64
+// headLimit bounds the slice that an insertion may have to shift. It has room for all the
+// epochs that an input may run ahead by. Tests lower it.
+var headLimit = 288
 
 // TimeMap is a map from times to values, ordered by [Time.Compare]. It does not
 // allocate in the steady state while it holds few times, and stays logarithmic

@@ -151,7 +151,7 @@ func TestSourceWaitsForTheOldestEpoch(t *testing.T) {
 		status      timely.Status
 		least, most int
 	}{
-		"many epochs":              {timely.EndOfEpoch, 2, 100},
+		"many epochs":              {timely.EndOfEpoch, 2, timely.MaxEpochsAhead + 2},
 		"one epoch in small pulls": {timely.More, 1000, 40 << 20 / len(page{})},
 	} {
 		t.Run(name, func(t *testing.T) {

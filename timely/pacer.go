@@ -4,13 +4,13 @@ import (
 	"github.com/gyre/gyre/internal/ring"
 )
 
-// An input or source may run ahead of the oldest open epoch by this many epochs
-// with records, and this many bytes of them. Vertices keep later epochs' records
-// until their turn, where credit no longer bounds them.
-const (
-	maxEpochsAhead = 48
-	maxBytesAhead  = 32 << 20
-)
+// MaxEpochsAhead is how many epochs with records an input or source may run ahead of the
+// oldest open one. Vertices keep later epochs' records until their turn, where credit no
+// longer bounds them.
+const MaxEpochsAhead = 256
+
+// maxBytesAhead bounds the records of those epochs.
+const maxBytesAhead = 32 << 20
 
 // pacer keeps one vertex from running too far ahead. It never delays the oldest epoch.
 type pacer struct {
@@ -28,7 +28,7 @@ func (p *pacer) admits(v *Vertex, epoch uint64) bool {
 	for p.ahead.Len() > 0 && p.ahead.At(0).epoch <= v.Oldest() {
 		p.bytes -= p.ahead.Pop().bytes
 	}
-	if epoch <= v.Oldest() || p.ahead.Len() < maxEpochsAhead && p.bytes < maxBytesAhead {
+	if epoch <= v.Oldest() || p.ahead.Len() < MaxEpochsAhead && p.bytes < maxBytesAhead {
 		return true
 	}
 	// Waiting for half of them lets epochs go in groups.

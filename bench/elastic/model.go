@@ -19,9 +19,6 @@ const (
 	meanService = 2 * time.Millisecond
 	// rate keeps 2.4 workers busy, which is 30%, 60% and 80% of the sizes.
 	rate = 2.4 / visits / (float64(meanService) / float64(time.Second))
-	// With more epochs open than this, the engine holds the input back. That limit is then
-	// close to saturation, whatever the workers' load, and latency swings with tiny changes.
-	maxOpen = 48
 )
 
 var sizes = [...]int{8, 4, 3}
@@ -86,14 +83,9 @@ func checkModel(ctx context.Context, length time.Duration, seed uint64) error {
 		for j, t := range trials[i] {
 			p := model.Predict(timely.Shape{Workers: sizes[j]})
 			off := p.Mean.Seconds()/t.measured.Seconds() - 1
-			note := ""
-			if t.stats.Epochs.Quantile(0.99).Seconds() > maxOpen*t.stats.Epochs.Gaps.Mean() {
-				note = "not judged: the input was held back"
-			} else {
-				worst = max(worst, math.Abs(off))
-			}
-			fmt.Fprintf(table, "%s\t%d\t%.0f%%\t%.1f ms\t%.1f ms\t%.1f ms\t%+.0f%%\t%.1f ms\t%s\n", s.name, sizes[j], 100*p.Utilisation,
-				1e3*t.measured.Seconds(), 1e3*t.stats.Epochs.Latency.Mean(), 1e3*p.Mean.Seconds(), 100*off, 1e3*p.Jackson.Seconds(), note)
+			worst = max(worst, math.Abs(off))
+			fmt.Fprintf(table, "%s\t%d\t%.0f%%\t%.1f ms\t%.1f ms\t%.1f ms\t%+.0f%%\t%.1f ms\t\n", s.name, sizes[j], 100*p.Utilisation,
+				1e3*t.measured.Seconds(), 1e3*t.stats.Epochs.Latency.Mean(), 1e3*p.Mean.Seconds(), 100*off, 1e3*p.Jackson.Seconds())
 		}
 	}
 	if err := table.Flush(); err != nil || worst <= 0.25 {

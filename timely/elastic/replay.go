@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/gyre/gyre/timely"
 )
 
 const (
@@ -13,8 +15,6 @@ const (
 	minEpochs, maxEpochs      = 10, 20_000
 	// maxPieces is how many sends stand for input that trickles in.
 	maxPieces = 32
-	// maxAhead is how many epochs with records the engine lets an input run ahead by.
-	maxAhead = 48
 )
 
 // replay runs random epochs through the network, served as the engine serves them.
@@ -92,7 +92,7 @@ func (r *replay) release() {
 	for len(r.ahead) > 0 && r.ahead[0] <= r.complete {
 		r.ahead = r.ahead[1:]
 	}
-	for ; len(r.held) > 0 && len(r.ahead) < maxAhead; r.held = r.held[1:] {
+	for ; len(r.held) > 0 && len(r.ahead) < timely.MaxEpochsAhead; r.held = r.held[1:] {
 		b := r.held[0]
 		if len(r.ahead) == 0 || r.ahead[len(r.ahead)-1] < b.epoch {
 			r.ahead = append(r.ahead, b.epoch)
