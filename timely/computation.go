@@ -94,8 +94,6 @@ func (c *Computation) Wait(ctx context.Context) error {
 	return c.job.Err()
 }
 
-func (c *Computation) attempt() *worker.Process { return c.job.Attempt() }
-
 func (c *Computation) ended() bool {
 	select {
 	case <-c.job.Done():

@@ -71,7 +71,7 @@ func (r *replayer[T]) send() bool {
 		bytes := codec.Bytes(epoch.Records)
 		r.pacer.spend(epoch.Number, bytes)
 		r.hold.Use()
-		for part := range slices.Chunk(epoch.Records, r.impl.Host.Layout.BatchSize(shape.RecordOf[T]())) {
+		for part := range slices.Chunk(epoch.Records, r.impl.Host.BatchSize(shape.RecordOf[T]())) {
 			r.copies = codec.Clone(r.copies[:0], part)
 			r.out.Forward(r.copies)
 		}

@@ -119,7 +119,7 @@ func TestAnOpenEpochDoesNotDelayACheckpoint(t *testing.T) {
 }
 
 func TestDurableResultsWaitForTheCheckpoint(t *testing.T) {
-	config := alone(1, checkpoint.Memory(), 2)
+	config := alone(checkpoint.Memory(), 2)
 	config.Checkpoints.Every = -1
 	b := openBank(t, config)
 	b.result.Durable()
@@ -207,7 +207,7 @@ func TestKeysOnTheWrongWorkerAreRefused(t *testing.T) {
 }
 
 func TestRescaleWaitsForNoOpenEpoch(t *testing.T) {
-	config := alone(1, nil, 1)
+	config := alone(nil, 1)
 	b := openBank(t, config)
 	wantError(t, b.Rescale(bounded(t), timely.Shape{Stages: map[string]int{"nothing": 1}}), `no stage "nothing"`)
 	wantError(t, b.Rescale(bounded(t), timely.Shape{Workers: 1000}), "1000 workers")

@@ -99,8 +99,8 @@ func simulated(sim *worker.Simulation, store checkpoint.Store, processes, worker
 	return configs
 }
 
-func alone(seed uint64, store checkpoint.Store, workers int) timely.Config {
-	return simulated(worker.NewSimulation(seed), store, 1, workers)[0]
+func alone(store checkpoint.Store, workers int) timely.Config {
+	return simulated(worker.NewSimulation(1), store, 1, workers)[0]
 }
 
 // loopback returns the settings of a real cluster inside the test's process.

@@ -118,11 +118,12 @@ func (r role) play(ctx context.Context) (err error) {
 func narrate(c *timely.Computation) {
 	for before := (timely.RecoveryStatus{Recovering: true}); ; time.Sleep(time.Millisecond) {
 		now := c.Recovery()
-		if now.Recovering && !before.Recovering {
+		switch {
+		case now.Recovering && !before.Recovering:
 			fmt.Println("restoring")
-		} else if !now.Recovering && before.Recovering {
+		case !now.Recovering && before.Recovering:
 			fmt.Println("running")
-		} else if !now.Recovering && now.Checkpoints > before.Checkpoints {
+		case !now.Recovering && now.Checkpoints > before.Checkpoints:
 			fmt.Println("durable")
 		}
 		before = now

@@ -57,7 +57,7 @@ func TestStartingOverRepeatsNoOutput(t *testing.T) {
 	store, out := checkpoint.Memory(), new(book)
 	longer := workload{epochs: 30, size: 1, flat: true}
 	for i, version := range []string{"1", "2", "2"} {
-		config := alone(1, store, 2)
+		config := alone(store, 2)
 		config.Checkpoints.Version, config.Checkpoints.StartOver = version, true
 		c := start(t, longer.graph(out), config)
 		if (i < 2) != (c.Epoch() == 0) {

@@ -17,7 +17,7 @@ var short = workload{epochs: 6, size: 1, flat: true}
 // feed runs the short workload up to an epoch, with a checkpoint after every other one.
 // It finishes the computation if that is the last.
 func feed(t *testing.T, store checkpoint.Store, workers int, out *book, until int) error {
-	config := alone(1, store, workers)
+	config := alone(store, workers)
 	config.Checkpoints.Every, config.BatchBytes = -1, 0
 	g := timely.NewGraph()
 	input, numbers := timely.NewInput[int](g, "numbers")
