@@ -78,6 +78,7 @@ type outbox[T any] struct {
 	open     uint64 // the first epoch that is not complete
 	waiting  []Epoch[T]
 	floor    uint64 // the position that a checkpoint says was reached
+	forgot   bool   // the destination has no position, and so takes floor
 	unsaved  int    // bytes of waiting
 	changed  bool
 }
@@ -108,7 +109,9 @@ func (o *outbox[T]) start() {
 		if o.position, err = o.to.Open(v.Context(), Attempt{Job: o.host.Job, Number: o.host.Attempt, Epoch: o.open}); err != nil {
 			v.Fail(err)
 		}
-		o.isOpen = true
+		if o.isOpen, o.forgot = true, o.position == NoPosition; o.forgot {
+			o.position = 0
+		}
 	}
 }
 
@@ -201,6 +204,9 @@ func (o *outbox[T]) Load(part int, chunk []byte) error {
 		var size int
 		if o.floor, size = binary.Uvarint(chunk); size <= 0 {
 			return errors.New("the position is malformed")
+		}
+		if o.forgot {
+			o.position = o.floor
 		}
 		return nil
 	}

@@ -1,6 +1,13 @@
 package timely
 
-import "context"
+import (
+	"context"
+	"math"
+)
+
+// NoPosition is what Open returns for a [Destination] whose position does not outlast
+// its process. It is given again whatever the checkpoint does not know it to have.
+const NoPosition uint64 = math.MaxUint64
 
 // A Destination is a transactional sink: a place outside the computation that takes
 // each epoch's records exactly once, whatever crashes. See [Deliver].

@@ -112,7 +112,8 @@ func feed[T any](g *timely.Graph, name string, epochs Epochs, produce func(ctx c
 // ToChannel sends a stream's records to a channel in process 0, each epoch's once it
 // is complete and, with checkpoints on, durable. The dataflow waits for the
 // receiver. The channel is closed once the computation has finished, but not if it
-// fails. After the process restarts, the last checkpoint's records may come again.
+// fails, nor in other processes. After the process restarts, the last checkpoint's
+// records may come again.
 func ToChannel[T any](in timely.Stream[T], to chan<- T) *timely.Probe {
 	return timely.Deliver(in, "channel", &channel[T]{to: to})
 }
@@ -123,7 +124,9 @@ type channel[T any] struct {
 	taken    int // of the records from position on
 }
 
-func (c *channel[T]) Open(context.Context, timely.Attempt) (uint64, error) { return c.position, nil }
+func (c *channel[T]) Open(context.Context, timely.Attempt) (uint64, error) {
+	return cmp.Or(c.position, timely.NoPosition), nil
+}
 
 func (c *channel[T]) Commit(ctx context.Context, epochs []timely.Epoch[T], next uint64) error {
 	for _, epoch := range epochs {
