@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,10 +33,9 @@ type header struct {
 	err        error // why it will not do
 }
 
-// csvLayout finds the header in the start of a file, and returns where the rows
-// begin. Any lines above it are a title. If there is none, it returns the fault of
-// the likeliest line.
-func csvLayout(text []byte, fields []field, o *Options) (layout, int, *headError) {
+// findHeader finds the header in the start of a file. Any lines above it are a
+// title. If there is none, it returns the fault of the likeliest line.
+func findHeader(text []byte, fields []field, o *Options) (header, *headError) {
 	candidates := separators
 	if o.Separator != 0 {
 		candidates = string(o.Separator)
@@ -60,14 +60,14 @@ func csvLayout(text []byte, fields []field, o *Options) (layout, int, *headError
 		at = len(text) - len(rest)
 	}
 	if best.names == nil {
-		return layout{}, len(text), nil
+		return header{end: len(text)}, nil
 	}
 	if best.err != nil {
-		return layout{}, 0, &headError{best.start, best.err}
+		return header{}, &headError{best.start, best.err}
 	}
 	r.reset(text[best.end:], best.Separator)
 	best.learn(&r, fields)
-	return best.layout, best.end, nil
+	return best, nil
 }
 
 func (h *header) beats(other *header) bool {
@@ -87,6 +87,12 @@ func readHeader(r *rows, start int, fields []field, given []string) header {
 		}
 		err = nil
 	}
+	h.err = cmp.Or(err, h.match(fields))
+	return h
+}
+
+// match finds the width of a row, and each field's column.
+func (h *header) match(fields []field) (err error) {
 	for h.Width = len(h.names); h.Width > 0 && h.names[h.Width-1] == ""; {
 		h.Width--
 	}
@@ -109,10 +115,10 @@ func readHeader(r *rows, start int, fields []field, given []string) header {
 			err = noColumn("column", f.name, h.names[:h.Width])
 		}
 	}
-	if h.err = err; err == nil && h.found == 0 {
-		h.err = noColumn("column", fields[0].name, h.names[:h.Width])
+	if err == nil && h.found == 0 {
+		return noColumn("column", fields[0].name, h.names[:h.Width])
 	}
-	return h
+	return err
 }
 
 func noColumn(noun, name string, names []string) error {

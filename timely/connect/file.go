@@ -24,6 +24,8 @@ type position struct {
 	// Last is the last byte of that text: its line end may be yet to come, or half there.
 	Last   byte
 	Layout layout
+	// Names are a CSV file's columns, among which a new version finds its own fields.
+	Names []string
 	// Size and Modified are the file's when it was opened. While they hold, Sum
 	// need not be checked.
 	Size, Modified int64
@@ -239,7 +241,9 @@ func (f *file) readHead(r *reading) (progress bool, err error) {
 	skip := 0
 	isJSON := r.syntax == jsonSyntax || r.syntax == unknownSyntax && looksLikeJSON(start)
 	if !isJSON {
-		f.Layout, skip, fault = csvLayout(text, r.csv, &r.Options)
+		var h header
+		h, fault = findHeader(text, r.csv, &r.Options)
+		f.Layout, f.Names, skip = h.layout, h.names, h.end
 		// What stands above the first object is then a bad record, not a bad header.
 		isJSON = r.syntax == unknownSyntax && fault != nil && looksLikeJSON(text[fault.at:])
 	}

@@ -62,9 +62,31 @@ func (s *files) Load(part int, chunk []byte) error {
 	}
 	s.created[part], s.saved = saved[0].Created, saved[0].At
 	for _, p := range saved[0].Files {
+		if err := p.rematch(s.reading); err != nil {
+			return &textfile.Error{File: p.Path, Err: err}
+		}
 		s.list = append(s.list, &file{position: p})
 	}
 	return nil
+}
+
+// rematch finds the columns again, since the program's fields may not be those of
+// the one that read the header.
+func (p *position) rematch(r *reading) error {
+	if r.syntax != unknownSyntax && p.Layout.Syntax != unknownSyntax && r.syntax != p.Layout.Syntax ||
+		r.syntax == unknownSyntax && p.Layout.Syntax == lineSyntax {
+		return errors.New("it was read as another format before the checkpoint")
+	}
+	if p.Layout.Syntax != csvSyntax {
+		return nil
+	}
+	h := header{names: p.Names}
+	if r.Header != nil {
+		h.names = r.Header
+	}
+	err := h.match(r.csv)
+	p.Layout.Width, p.Layout.Columns = h.Width, h.Columns
+	return err
 }
 
 var errChanged = errors.New("the input has changed since the checkpoint")

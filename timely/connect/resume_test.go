@@ -111,13 +111,11 @@ func TestAppendedInputIsReadAndChangedInputRefused(t *testing.T) {
 
 func TestAFollowerResumesAcrossOneRotation(t *testing.T) {
 	path, store := save(t, "app.log", "1\n"), checkpoint.Memory()
-	follow := func() *tap[string] {
-		return startTap(t, checkpointed(store, 2), func(g *timely.Graph) timely.Stream[string] {
-			return connect.ReadLines(g, path, connect.Options{Follow: true, EpochEvery: quickly})
-		})
+	follow := func(g *timely.Graph) timely.Stream[string] {
+		return connect.ReadLines(g, path, connect.Options{Follow: true, EpochEvery: quickly})
 	}
 	see := func(want ...string) {
-		p := follow()
+		p := startTap(t, checkpointed(store, 2), follow)
 		p.expect(want...)
 		must(t, p.run.Suspend(deadline(t)))
 	}
@@ -135,7 +133,9 @@ func TestAFollowerResumesAcrossOneRotation(t *testing.T) {
 	appendTo(t, path+".2", "6\n")
 	must(t, os.Chtimes(path+".2", time.Time{}, time.Now().Add(time.Second)))
 	appendTo(t, path, "7\n")
-	expectError(t, follow().run.Wait(deadline(t)), "rotated more than once", "app.log.2")
+	g := timely.NewGraph()
+	timely.Collect(follow(g))
+	expectError(t, timely.Run(deadline(t), g, checkpointed(store, 2)), "rotated more than once", "app.log.2")
 }
 
 func TestWhatCannotBeReplayedIsRefused(t *testing.T) {
