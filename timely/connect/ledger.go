@@ -21,6 +21,7 @@ type entry struct {
 	Position uint64
 	Size     int64
 	Sum      uint32 // CRC-32C
+	Header   uint32 // CRC-32C of the header alone
 }
 
 // A ledger keeps an output file's entry, and fences earlier attempts.

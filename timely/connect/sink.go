@@ -2,6 +2,7 @@ package connect
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ import (
 // is kept in the folder .NAME.gyre beside it. "-" is standard output, which like a
 // pipe cannot be used with checkpoints.
 func File[T any](path string, header []byte, encode func(dst []byte, epoch timely.Epoch[T]) ([]byte, error)) timely.Destination[T] {
-	return &fileSink[T]{sink: sink{path: path, header: header}, encode: encode}
+	return &fileSink[T]{sink: sink{path: path, suffix: filepath.Ext(path), mode: 0o666, header: header}, encode: encode}
 }
 
 type fileSink[T any] struct {
@@ -64,7 +65,9 @@ func (s *fileSink[T]) Commit(_ context.Context, epochs []timely.Epoch[T], next u
 // has been replaced does no harm, and no lock is needed that a frozen process
 // could keep.
 type sink struct {
-	path   string
+	path   string // once open, that of a link's target
+	suffix string // of the name that was given
+	mode   fs.FileMode
 	header []byte
 	ledger *ledger // with checkpoints
 	at     entry
@@ -106,10 +109,25 @@ func (s *sink) open(attempt timely.Attempt) (err error) {
 		return errors.New("it is a folder")
 	case s.direct && attempt.Job != "":
 		return errors.New("with checkpoints on, output must go to a regular file")
-	case attempt.Job != "":
+	case !s.direct && statErr == nil: // the file is to be replaced, but not a link to it
+		s.mode = info.Mode().Perm() | 0o200
+		if link, err := os.Lstat(s.path); err == nil && link.Mode()&fs.ModeSymlink != 0 {
+			target, err := filepath.EvalSymlinks(s.path)
+			if err != nil {
+				return err
+			}
+			s.path = target
+		}
+	}
+	if attempt.Job != "" {
 		if s.ledger, s.at, resumed, err = openLedger(s.path, attempt); err != nil {
 			return err
 		}
+		header := crc32.Checksum(s.header, castagnoli)
+		if resumed && s.at.Header != header {
+			return errors.New("its header is not the one written before the checkpoint, so new rows would not match the old")
+		}
+		s.at.Header = header
 	}
 	switch {
 	case s.path == "-":
@@ -121,7 +139,7 @@ func (s *sink) open(attempt timely.Attempt) (err error) {
 	default:
 		// A new file, which an earlier job that is still running cannot write to.
 		if err = os.Remove(s.partial()); err == nil || errors.Is(err, fs.ErrNotExist) {
-			s.file, err = os.OpenFile(s.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+			s.file, err = os.OpenFile(s.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, s.mode)
 		}
 	}
 	if err == nil && !resumed {
@@ -161,9 +179,13 @@ func (s *sink) reopenFinished() (err error) {
 	}
 	defer finished.Close()
 	sum := crc32.New(castagnoli)
+	info, err := finished.Stat()
+	if err != nil {
+		return err
+	}
 	err = s.ledger.replace(s.partial(), func(f *os.File) error {
 		if _, err := io.Copy(io.MultiWriter(f, sum), finished); err != nil || sum.Sum32() == s.at.Sum {
-			return err
+			return cmp.Or(err, f.Chmod(info.Mode().Perm()|0o200))
 		}
 		return errOutputChanged
 	})
@@ -177,7 +199,7 @@ func (s *sink) reopenFinished() (err error) {
 // on how epochs were grouped into commits.
 func (s *sink) write(text []byte) (err error) {
 	if s.compressor == nil {
-		switch filepath.Ext(s.path) {
+		switch s.suffix {
 		case ".gz":
 			s.compressor = gzip.NewWriter(nil)
 		case ".zst":
