@@ -73,7 +73,7 @@ func IntervalJoin[K comparable, A, B, U any](a Keyed[K, A], b Keyed[K, B], lower
 		a.events.Scope().Refuse(fmt.Errorf("an interval from %v to %v: the bounds must be in order, and within 20 years", lower, upper))
 	}
 	type recent = Two[[]Event[A], []Event[B]] // in order of time
-	return process(union(a, b), "interval join", Handler[K, either[A, B], recent, U]{
+	return process(union(a, b), fmt.Sprintf("interval join %v to %v", lower, upper), Handler[K, either[A, B], recent, U]{
 		TTL: max(upper, -lower) + 1,
 		OnEvent: func(c *Context[K, recent, U], e either[A, B]) {
 			s := c.State()

@@ -165,3 +165,29 @@ func TestACheckpointFollowsTheChange(t *testing.T) {
 		sameRecords(t, "windows", append(got, j.finish()...), want)
 	}
 }
+
+func TestACheckpointOfOtherWindowsIsRefused(t *testing.T) {
+	var programs []func(stream)
+	for _, n := range []time.Duration{10, 20} {
+		for _, kind := range []window.Kind{window.Tumbling(n), window.Sliding(n, 5), window.Sliding(40, n), window.Session(n), window.Counted(int(n))} {
+			programs = append(programs, func(in stream) { window.Aggregate(in, kind, sortedList()) })
+		}
+		programs = append(programs, func(in stream) { window.Recent(in, n) }, func(in stream) { window.Contents(in, window.Tumbling(n)) })
+	}
+	for i := range len(programs) / 2 {
+		config := timely.Config{Workers: 1, Checkpoints: timely.Checkpoints{Store: checkpoint.Memory()}}
+		run := func(program func(stream)) error {
+			g := timely.NewGraph()
+			in, _ := window.FromEvents(timely.Generate(g, "events", func(_ *timely.Vertex, out *timely.Output[event]) error {
+				out.Send(ev("k", 1, 0))
+				return nil
+			}), 0)
+			program(in)
+			return timely.Run(deadline(t), g, config)
+		}
+		must(t, run(programs[i]))
+		if err := run(programs[i+len(programs)/2]); !errors.Is(err, timely.ErrIncompatible) {
+			t.Errorf("program %d: got %v", i, err)
+		}
+	}
+}

@@ -15,7 +15,7 @@ import (
 // collection stays as it is.
 func Recent[K, V comparable](in Keyed[K, V], span time.Duration) collection.Collection[K, V] {
 	in.events.Scope().Refuse(checkSpan("the span", span))
-	return during(in, "recent", func(at Instant) Window { return Window{Beginning, at.Add(span)} })
+	return during(in, "recent "+span.String(), func(at Instant) Window { return Window{Beginning, at.Add(span)} })
 }
 
 // Contents is the collection of the events in the last tumbling or sliding window
@@ -26,7 +26,7 @@ func Contents[K, V comparable](in Keyed[K, V], kind Kind) collection.Collection[
 		err = cmp.Or(err, errors.New("only tumbling and sliding windows, without early results, have Contents"))
 	}
 	in.events.Scope().Refuse(err)
-	return during(in, "contents", func(at Instant) Window {
+	return during(in, "contents of "+kind.name(), func(at Instant) Window {
 		return Window{kind.firstAfter(at) + kind.size, (at.floor(kind.step) + kind.size).Add(time.Duration(kind.step))}
 	})
 }

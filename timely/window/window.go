@@ -84,19 +84,29 @@ func (k Kind) Err() error {
 	return k.err
 }
 
+// name is that of a stage with these windows. It spells out their lengths, so that a
+// checkpoint of other windows, whose totals would be misread, is refused.
+func (k Kind) name() string {
+	switch {
+	case k.count > 0:
+		return fmt.Sprintf("counted %d", k.count)
+	case k.gap > 0:
+		return fmt.Sprintf("session %v", time.Duration(k.gap))
+	case k.step < k.size:
+		return fmt.Sprintf("sliding %v by %v", time.Duration(k.size), time.Duration(k.step))
+	}
+	return fmt.Sprintf("tumbling %v", time.Duration(k.size))
+}
+
 // Aggregate gives a result for each key and window that has events, once the
 // watermark reaches the window's end. A result's time is the last instant of its
 // window, so it can be windowed again.
 func Aggregate[K comparable, V, A, R any](in Keyed[K, V], kind Kind, by Aggregator[V, A, R]) Stream[Result[K, R]] {
 	in.events.Scope().Refuse(cmp.Or(kind.Err(), by.check()))
 	if kind.count > 0 {
-		return counted(in, kind.count, by)
+		return counted(in, kind, by)
 	}
-	name := "window"
-	if kind.gap > 0 {
-		name = "session"
-	}
-	results := operate(in, name, func(v *timely.Vertex, key *exchange.Key[K], out *timely.Output[Event[Result[K, R]]]) operator[K, V] {
+	results := operate(in, kind.name(), func(v *timely.Vertex, key *exchange.Key[K], out *timely.Output[Event[Result[K, R]]]) operator[K, V] {
 		send := func(k K, w Window, total *A, early bool) {
 			out.Send(Event[Result[K, R]]{Result[K, R]{k, w, by.Result(total), early}, w.End - 1})
 		}
@@ -118,13 +128,13 @@ type batchOf[A any] struct {
 	window Window
 }
 
-func counted[K comparable, V, A, R any](in Keyed[K, V], n int, by Aggregator[V, A, R]) Stream[Result[K, R]] {
+func counted[K comparable, V, A, R any](in Keyed[K, V], kind Kind, by Aggregator[V, A, R]) Stream[Result[K, R]] {
 	type context = Context[K, batchOf[A], Result[K, R]]
 	finish := func(c *context) {
 		c.Emit(Result[K, R]{Key: c.Key, Window: c.State().window, Value: by.Result(&c.State().total)})
 		c.Clear()
 	}
-	return process(in, "counted window", Handler[K, V, batchOf[A], Result[K, R]]{
+	return process(in, kind.name(), Handler[K, V, batchOf[A], Result[K, R]]{
 		OnEvent: func(c *context, value V) {
 			b := c.State()
 			if b.events == 0 {
@@ -132,7 +142,7 @@ func counted[K comparable, V, A, R any](in Keyed[K, V], n int, by Aggregator[V, 
 			}
 			b.window.End = c.Time + 1
 			by.Add(&b.total, value)
-			if b.events++; b.events == n {
+			if b.events++; b.events == kind.count {
 				finish(c)
 			}
 		},
