@@ -1,7 +1,9 @@
 package window
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/gyre/gyre/exchange"
@@ -31,14 +33,26 @@ func Assign[T any](in timely.Stream[T], timeOf func(T) time.Time, lateness time.
 // AssignInOrder is [Assign] for records that one worker sends in a meaningful order,
 // such as a file's. A record is late if one before it is more than lateness ahead of
 // it, so that results do not even depend on where epochs end. It runs on one worker.
+// An epoch whose records come from several workers has no order, and is an error.
 func AssignInOrder[T any](in timely.Stream[T], timeOf func(T) time.Time, lateness time.Duration) (Stream[T], Late[T]) {
 	in.Scope().Refuse(checkLateness(lateness))
+	records, workers := observe(in, "note senders", func(v *timely.Vertex, _ []T) int { return v.Worker() })
 	stage := scope.NewStage(in.Scope(), "assign times in order").Serial()
-	inlet := scope.AddInput(stage, in, exchange.Gather[T]())
+	inlet, senders := scope.AddInput(stage, records, exchange.Gather[T]()), scope.AddInput(stage, workers, exchange.Gather[int]())
 	punctual, late, marks := scope.AddOutput[Event[T]](stage), scope.AddOutput[Event[T]](stage), scope.AddOutput[Mark](stage)
 	stage.Build(func(v *timely.Vertex) {
 		out, aside, report := punctual.Open(v), late.Open(v), marks.Open(v)
 		watermark := keepWatermark(v, scope.Single)
+		sender, until := 0, uint64(0) // of the epoch before until
+		senders.OnRecv(v, func(t timely.Time, batch []int) error {
+			if t.Epoch >= until {
+				sender, until = batch[0], t.Epoch+1
+			}
+			if slices.ContainsFunc(batch, func(worker int) bool { return worker != sender }) {
+				return errors.New("records came from several workers, and so in no fixed order: read files with Options.InOrder, or use Assign")
+			}
+			return nil
+		})
 		inlet.OnRecv(v, func(_ timely.Time, batch []T) error {
 			for i := range batch {
 				switch at, err := At(timeOf(batch[i])); {
@@ -61,7 +75,7 @@ func AssignInOrder[T any](in timely.Stream[T], timeOf func(T) time.Time, latenes
 // FromEvents is [Assign] for records that are events already.
 func FromEvents[T any](in timely.Stream[Event[T]], lateness time.Duration) (Stream[T], Late[T]) {
 	in.Scope().Refuse(checkLateness(lateness))
-	events, marks := observe(in, func(batch []Event[T]) Mark {
+	events, marks := observe(in, "observe times", func(_ *timely.Vertex, batch []Event[T]) Mark {
 		latest := Beginning
 		for i := range batch {
 			latest = max(latest, batch[i].Time)
@@ -157,7 +171,7 @@ type Mark struct {
 // instance from heartbeats or the clock.
 func FromMarks[T any](in timely.Stream[Event[T]], marks timely.Stream[Mark]) (Stream[T], Late[T]) {
 	// These marks say nothing, but keep End from preceding the last event.
-	events, alive := observe(in, func([]Event[T]) Mark { return Mark{-1, Ended, Beginning} })
+	events, alive := observe(in, "observe times", func(*timely.Vertex, []Event[T]) Mark { return Mark{-1, Ended, Beginning} })
 	return admit(events, marks.Concat(alive))
 }
 
@@ -176,19 +190,19 @@ func trail(latest Instant, lateness time.Duration) Instant {
 	return latest.Add(-lateness)
 }
 
-// observe passes events on, and sends a mark for each batch of them.
-func observe[T any](in timely.Stream[Event[T]], markOf func([]Event[T]) Mark) (timely.Stream[Event[T]], timely.Stream[Mark]) {
-	stage := scope.NewStage(in.Scope(), "observe times")
-	inlet := scope.AddInput(stage, in, exchange.Pipeline[Event[T]]())
-	events, marks := scope.AddOutput[Event[T]](stage), scope.AddOutput[Mark](stage)
+// observe passes records on, and sends a note on each batch of them.
+func observe[T, N any](in timely.Stream[T], name string, noteOf func(*timely.Vertex, []T) N) (timely.Stream[T], timely.Stream[N]) {
+	stage := scope.NewStage(in.Scope(), name)
+	inlet := scope.AddInput(stage, in, exchange.Pipeline[T]())
+	records, notes := scope.AddOutput[T](stage), scope.AddOutput[N](stage)
 	stage.Build(func(v *timely.Vertex) {
 		v.Stateless()
-		out, report := events.Open(v), marks.Open(v)
-		inlet.OnRecv(v, func(_ timely.Time, batch []Event[T]) error {
-			report.Send(markOf(batch))
+		out, report := records.Open(v), notes.Open(v)
+		inlet.OnRecv(v, func(_ timely.Time, batch []T) error {
+			report.Send(noteOf(v, batch))
 			out.Forward(batch)
 			return nil
 		})
 	})
-	return events.Stream(), marks.Stream()
+	return records.Stream(), notes.Stream()
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -122,4 +123,16 @@ func TestInOrderLatenessIgnoresEpochs(t *testing.T) {
 			t.Fatalf("counted %d of %d", lates[0].Count(), len(late))
 		}
 	})
+}
+
+func TestInOrderRefusesSeveralSenders(t *testing.T) {
+	g := timely.NewGraph()
+	events := timely.Generate(g, "events", func(v *timely.Vertex, out *timely.Output[event]) error {
+		out.Send(ev("k", v.Worker(), 0))
+		return nil
+	})
+	window.AssignInOrder(events, func(e event) time.Time { return e.Time.Time() }, 0)
+	if err := timely.Run(deadline(t), g, timely.Config{Workers: 2}); err == nil || !strings.Contains(err.Error(), "Options.InOrder") {
+		t.Fatalf("got %v", err)
+	}
 }
