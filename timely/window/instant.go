@@ -50,6 +50,22 @@ func (i Instant) Time() time.Time { return time.Unix(0, int64(i)).UTC() }
 // String returns the instant in RFC 3339, in UTC.
 func (i Instant) String() string { return i.Time().Format(time.RFC3339Nano) }
 
+// MarshalText is [Instant.String], so that files and messages show a time.
+func (i Instant) MarshalText() ([]byte, error) { return i.Time().MarshalText() }
+
+// UnmarshalText reads RFC 3339.
+func (i *Instant) UnmarshalText(text []byte) error {
+	var t time.Time
+	if err := t.UnmarshalText(text); err != nil {
+		return err
+	}
+	if t.Before(Beginning.Time()) || t.After(End.Time()) {
+		return outOfRange(t)
+	}
+	*i = Instant(t.UnixNano())
+	return nil
+}
+
 // Add returns i+d, stopping at [Beginning] or [End].
 func (i Instant) Add(d time.Duration) Instant {
 	switch sum := i + Instant(d); {
