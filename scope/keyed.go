@@ -4,15 +4,17 @@ import (
 	"iter"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 // Keyed is a vertex's map from keys to values, saved and moved by key group. The
 // stage's inputs must be partitioned by the same key. A pointer to a value is
-// valid until the next Put or Delete.
+// valid until the next Put or Delete, or the end of the callback.
 type Keyed[K comparable, V any] struct {
 	key     *exchange.Key[K]
 	groups  [exchange.Groups]exchange.Table[K, V]
 	changed [exchange.Groups]bool
+	deep    bool // a copy of a value can be used to edit it
 }
 
 // NewKeyed returns an empty map that the engine keeps for v. Call it from the factory.
@@ -21,7 +23,7 @@ func NewKeyed[K comparable, V any](v *Vertex, name string) *Keyed[K, V] {
 	if err != nil {
 		v.Fail(err)
 	}
-	m := &Keyed[K, V]{key: key}
+	m := &Keyed[K, V]{key: key, deep: shape.RecordOf[V]().Deep}
 	v.Keep(name, ByGroup, keyedState[K, V]{m})
 	v.lastKept().Type = exchange.CodecFor[K]().Signature() + " to " + exchange.CodecFor[V]().Signature()
 	v.ReportSize(m.bytes)
@@ -35,10 +37,14 @@ func (m *Keyed[K, V]) edit(hash uint64) *exchange.Table[K, V] {
 	return &m.groups[group]
 }
 
-// Get returns a copy of k's value, and whether it has one.
+// Get returns a copy of k's value, and whether it has one. Edits to a map, slice or
+// pointer's target in it are saved too.
 func (m *Keyed[K, V]) Get(k K) (value V, ok bool) {
 	hash := m.key.Hash(k)
 	if found := m.groups[exchange.Group(hash)].Find(hash, k); found != nil {
+		if m.deep {
+			m.edit(hash)
+		}
 		return *found, true
 	}
 	return value, false
