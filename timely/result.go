@@ -66,11 +66,7 @@ func collect[T any](in Stream[T], by exchange.Partition[T]) *Result[T] {
 	r := &Result[T]{codec: exchange.CodecFor[T](), retention: defaultRetention}
 	r.Probe = subscribe(in, "result", by, func(v *Vertex) func(uint64, []T) error {
 		v.OnWake(func() error { v.Resume(); return nil })
-		if first := v.Now().Epoch; first > r.open.Load() { // an earlier process had those before
-			r.mu.Lock()
-			r.dropped = first
-			r.mu.Unlock()
-		}
+		r.resumeAt(v.Now().Epoch)
 		return func(epoch uint64, records []T) error {
 			r.mu.Lock()
 			defer r.mu.Unlock()
@@ -84,6 +80,25 @@ func collect[T any](in Stream[T], by exchange.Partition[T]) *Result[T] {
 		}
 	})
 	return r
+}
+
+// resumeAt readies the result for an attempt that begins at an epoch.
+func (r *Result[T]) resumeAt(first uint64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if first > r.open.Load() { // an earlier process had those before
+		r.dropped = first
+	}
+	if !r.durable.Load() {
+		return
+	}
+	for range r.kept.Len() {
+		if epoch := r.kept.Pop(); epoch.Number < first {
+			r.kept.Push(epoch)
+		} else { // rolled back before it could be read
+			r.bytes -= epoch.bytes
+		}
+	}
 }
 
 // Retain sets how many bytes of unread epochs the result keeps.
