@@ -22,7 +22,8 @@ type Computation struct {
 	desk   *desk
 	config Config
 	job    *worker.Job
-	closed error // what Close stops it with
+	closed error  // what Close stops it with
+	first  uint64 // the epoch that it started at
 }
 
 // Start runs a graph until all its inputs and sources have ended, it fails, or ctx
@@ -40,8 +41,8 @@ func Start(ctx context.Context, g *Graph, config Config) (*Computation, error) {
 		d.started.Store(false)
 		return nil, err
 	}
-	d.resume(job.First())
-	c := &Computation{desk: d, config: config, job: job}
+	c := &Computation{desk: d, config: config, job: job, first: job.First()}
+	d.resume(c.first)
 	c.closed = fmt.Errorf("the computation was %w before it finished", ErrClosed)
 	d.computation.Store(c)
 	return c, nil
@@ -64,11 +65,11 @@ func Run(ctx context.Context, g *Graph, config Config) error {
 //
 // After a start from a checkpoint, that is the first epoch which the checkpoint does
 // not cover. The host program must send its input again from there, and so inputs
-// refuse records until it has called Epoch.
+// refuse records unless it has called Epoch before ending any epoch.
 func (c *Computation) Epoch() uint64 {
 	c.desk.mu.Lock()
 	defer c.desk.mu.Unlock()
-	c.desk.unaware = false
+	c.desk.unaware = c.desk.unaware && c.desk.epoch > c.first
 	return c.desk.epoch
 }
 

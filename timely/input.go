@@ -117,7 +117,7 @@ func (in *Input[T]) checkOpen() error {
 		return fmt.Errorf("input %q is %w", in.name, ErrClosed)
 	}
 	if in.desk.unaware {
-		return fmt.Errorf("input %q: the computation resumed from a checkpoint: ask Computation.Epoch where the input must resume", in.name)
+		return fmt.Errorf("input %q: the computation resumed from a checkpoint: ask Computation.Epoch where the input must resume, before any Advance", in.name)
 	}
 	return nil
 }
