@@ -46,7 +46,7 @@ type outcome struct {
 func (k *keeper) want(wish func(*keeper)) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if wish(k); k.shape != nil && (k.final || k.shape.equal(k.process.shape.Shape)) {
+	if wish(k); k.final {
 		k.shape = nil
 	}
 	if k.busy || !k.due && !k.final && k.shape == nil {
@@ -125,6 +125,10 @@ func (k *keeper) announce(done outcome) {
 
 // obey passes an order on to the workers.
 func (p *Process) obey(o order) {
+	if o.Final {
+		// The last progress may come after every marker, and must wake the workers.
+		p.ending.Store(true)
+	}
 	p.postAll(func(w *worker) { w.cut.orders, w.cut.attentive = append(w.cut.orders, o), true })
 }
 

@@ -67,20 +67,24 @@ func (j *Job) Reshape(shape Shape) (*Reshaping, error) {
 		return nil, err
 	}
 	j.mu.Lock()
-	r := j.wanted
+	// Process 0 may be acting on an earlier wish, so even the present shape must be asked for.
+	r, earlier := j.wanted, j.wanted != nil
 	if r == nil || !r.shape.equal(shape) {
 		j.settleLocked(errors.New("another shape was asked for meanwhile"))
 		r = &Reshaping{shape: shape}
 		j.wanted = r
 	}
 	p := j.Attempt()
+	ask := earlier || !shape.equal(p.shape.Shape)
 	if j.ended {
 		j.settleLocked(j.err)
-	} else if shape.equal(j.shape.Shape) && shape.equal(p.shape.Shape) && p.loading.Load() == 0 && p.awaited.Load() == 0 {
+	} else if !ask && shape.equal(j.shape.Shape) && p.loading.Load() == 0 && p.awaited.Load() == 0 {
 		j.settleLocked(nil)
 	}
 	j.mu.Unlock()
-	p.askFor(shape)
+	if ask {
+		p.askFor(shape)
+	}
 	j.changed()
 	return r, nil
 }
@@ -166,9 +170,16 @@ func (w *worker) handOver(shape Shape) error {
 	}
 	holders := map[snapshot.Key]func(part int) int{}
 	for i, v := range w.host.Vertices {
-		for n := 0; v != nil && n < len(v.States); n++ {
-			if state, stage := &v.States[n], p.graph.Stages[i]; state.Kind != vertex.Replicated {
-				workers := stage.WorkersWith(layout.Peers(), shares[i])
+		if v == nil {
+			continue
+		}
+		stage := p.graph.Stages[i]
+		workers := stage.WorkersWith(layout.Peers(), shares[i])
+		if err := v.CheckMovable(workers); err != nil {
+			return err
+		}
+		for n := range v.States {
+			if state := &v.States[n]; state.Kind != vertex.Replicated {
 				holders[snapshot.Key{Stage: stage.ID, State: savedName(state)}] = func(part int) int { return state.Kind.Holder(part, workers) }
 			}
 		}

@@ -119,10 +119,11 @@ func (v *Vertex) keeps(kinds ...StateKind) bool {
 	return slices.ContainsFunc(v.States, func(s NamedState) bool { return slices.Contains(kinds, s.Kind) })
 }
 
-// inherits reports whether the vertex may have the state that a notification was for.
+// inherits reports whether the vertex may have the state that a notification was for,
+// or would have asked for it had it been there from the start.
 func (v *Vertex) inherits(from saver) bool {
 	return from.worker%v.Workers == v.Host.Index ||
-		from.workers != v.Workers && v.OnNotify != nil && v.keeps(Keyed, Replicated, Splits)
+		from.workers != v.Workers && v.OnNotify != nil && (v.asksAtStart || v.keeps(Keyed, Replicated, Splits))
 }
 
 func (in *Inlet) encode(m Message) ([]byte, error) {
@@ -130,6 +131,21 @@ func (in *Inlet) encode(m Message) ([]byte, error) {
 }
 
 var errUnroutable = errors.New("records for a later epoch wait on an input that is not partitioned by key, so its number of workers cannot change")
+
+// movable reports whether waiting records can find their vertex on another number of workers.
+func (in *Inlet) movable() bool { return in.rule.Kind != route.Pipeline || !in.vertex.keeps(Keyed) }
+
+// CheckMovable fails if the messages behind the gate rule out a number of workers.
+func (v *Vertex) CheckMovable(workers int) error {
+	for _, waiting := range v.later.All() {
+		for _, m := range *waiting {
+			if workers != v.Workers && !v.Host.Links[m.Connector].Receiver.movable() {
+				return v.Blame(errUnroutable)
+			}
+		}
+	}
+	return nil
+}
 
 // restore queues those of some saved records that are now this worker's.
 func (in *Inlet) restore(t progress.Time, body []byte, from saver) error {
@@ -158,7 +174,7 @@ func (in *Inlet) restore(t progress.Time, body []byte, from saver) error {
 	case route.GatherLocal:
 		to = from.worker / from.local % h.Processes * h.Workers % v.Workers
 	case route.Pipeline:
-		if from.workers != v.Workers && v.keeps(Keyed) {
+		if from.workers != v.Workers && !in.movable() {
 			return v.Blame(errUnroutable)
 		}
 	}

@@ -69,6 +69,7 @@ func (v *Vertex) Request(t, right progress.Time, hasRight bool) {
 		v.checkTime(action, t)
 	}
 	if v.Host.Repeating {
+		v.asksAtStart = true
 		return
 	}
 	r, added := v.requests.Put(t)

@@ -63,6 +63,8 @@ type Vertex struct {
 	isBehind bool
 	woken    atomic.Bool
 	account  account
+
+	asksAtStart bool // its factory asked for a notification, and was Repeating
 }
 
 // Start runs a stage's factory at the first time of an epoch.
