@@ -92,11 +92,12 @@ func (w *windowJob) run(ctx context.Context, s *session, args []string) error {
 		results = window.Aggregate(values, w.kind, window.Both(window.Count[float64](), window.FloatSum()))
 	}
 	emit(s, results.Values(), windowRows(w.sum != "", byEnd))
-	if err := s.compute(ctx, g, nil); err != nil {
-		return withWindowFlags(err)
-	}
-	if w.lateness.set && s.first() {
+	// A followed file's job ends only by an interrupt, which must not hide the rows left out.
+	if err = s.compute(ctx, g, nil); w.lateness.set && s.first() && (err == nil || late.Count() > 0) {
 		fmt.Fprintf(s.stderr, "window: %s left out, more than %v behind an earlier row\n", counted(int(late.Count()), "late row"), &w.lateness)
+	}
+	if err != nil {
+		return withWindowFlags(err)
 	}
 	return nil
 }

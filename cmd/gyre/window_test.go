@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -93,6 +94,23 @@ func TestWindowClosesWhileAPipeStaysOpen(t *testing.T) {
 	}
 	if first != onMayDay("@10:00 @11:00 _ 1") || string(rest) != onMayDay("@11:00 @12:00 _ 1") {
 		t.Fatalf("got %q, then %q", first, rest)
+	}
+}
+
+func TestAnInterruptedFollowerCountsLateRows(t *testing.T) {
+	path := file(t, "visits.csv", "at\n2024-05-01 10:05\n2024-05-01 11:01\n2024-05-01 10:06\n")
+	cmd, report := command(t, "window", path, "--time=at", "--tumble=1h", "--lateness=1m", "--follow", "--workers=1"), new(strings.Builder)
+	cmd.Stderr = report
+	stdout, err := cmd.StdoutPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	_, readErr := bufio.NewReader(stdout).ReadString('\n')
+	if err := errors.Join(readErr, cmd.Process.Signal(os.Interrupt)); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Wait(); err == nil || !strings.Contains(report.String(), "1 late row") {
+		t.Fatalf("it ended with %v, and reported %q", err, report)
 	}
 }
 
