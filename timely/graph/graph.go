@@ -2,7 +2,7 @@
 // come and go. Each takes a [Graph] and returns a collection, so they compose with each
 // other and with any operator of package collection.
 //
-// Vertex ids are any plain comparable type. A repeated edge counts once, and stays until
+// Vertex ids are any plain comparable type, except in [PageRank]. A repeated edge counts once, and stays until
 // all its copies are removed; one with more removed than added is absent. Algorithms that
 // ignore direction count the copies of both directions together. For a graph that never changes, package static is faster.
 package graph
