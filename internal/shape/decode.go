@@ -92,11 +92,12 @@ func (d *decoder) take(count uint64) []byte {
 
 func (d *decoder) uvarint() uint64 {
 	x, size := binary.Uvarint(d.src[d.read:])
-	if size > 0 {
+	switch {
+	case size > 0:
 		d.read += size
-	} else if size == 0 {
+	case size == 0:
 		d.fail(io.ErrUnexpectedEOF)
-	} else {
+	default:
 		d.fail(errNumber)
 	}
 	return x

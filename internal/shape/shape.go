@@ -86,8 +86,6 @@ func (n *node) bytes(p unsafe.Pointer, count int) []byte {
 	return unsafe.Slice((*byte)(p), uintptr(count)*n.size)
 }
 
-func base[T any](records []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(records)) }
-
 // derived returns what derive makes of t, remembering it in cache.
 func derived[P any](cache *sync.Map, t reflect.Type, derive func(*node) *P) *P {
 	p, ok := cache.Load(t)

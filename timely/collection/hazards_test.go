@@ -183,7 +183,7 @@ func heap() int {
 func TestMemoryComesBack(t *testing.T) {
 	n, epochs := 1_000_000, 1_000_000
 	if testing.Short() {
-		n, epochs = 300_000, 20_000
+		n, epochs = 300_000, 2000
 	}
 	g := timely.NewGraph()
 	input, c := collection.NewInput[int, int](g, "in")

@@ -361,8 +361,11 @@ func checkProgram(t *testing.T, s timelytest.Schedule, p program, epochs [][]cha
 }
 
 func TestRandomProgramsEqualSequentialAnswers(t *testing.T) {
-	records := 0
-	for _, s := range timelytest.Schedules(200) {
+	records, programs := 0, 200
+	if testing.Short() {
+		programs = 40
+	}
+	for _, s := range timelytest.Schedules(programs) {
 		r := rand.New(rand.NewPCG(s.Seed, 0))
 		records += checkProgram(t, s, randomProgram(r, 1, 0), randomEpochs(r))
 	}

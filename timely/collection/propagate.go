@@ -125,7 +125,7 @@ func propagate[K, V, E comparable](seeds Collection[K, V], edges Collection[K, E
 	}
 	locals := scope.NewLocal(func(v *timely.Vertex) *propagator[K, V, E] {
 		p := &propagator[K, V, E]{ways: ways, order: order, values: values, seeds: seedIndex.tables.Get(v), forward: forward.tables.Get(v)}
-		if p.winners.open(v, keys); backward != nil {
+		if p.open(v, keys); backward != nil {
 			p.backward = backward.tables.Get(v)
 		}
 		return p

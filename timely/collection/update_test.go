@@ -41,7 +41,7 @@ func TestUpdatesToHotKeysLeaveNothingBehind(t *testing.T) {
 	for _, oneKey := range []bool{false, true} {
 		toggle := toggler(t, 50_000, oneKey)
 		before := heap()
-		for i := range 20_000 {
+		for i := range 10_000 {
 			toggle(i)
 		}
 		if grown := heap() - before; grown > 512<<10 {

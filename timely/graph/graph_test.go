@@ -135,13 +135,14 @@ func randomScript(seed uint64) script {
 		}
 		var epoch []change
 		for range n {
-			if e > 0 && len(present) > 0 && r.IntN(2) == 0 {
+			switch {
+			case e > 0 && len(present) > 0 && r.IntN(2) == 0:
 				i := r.IntN(len(present))
 				epoch = append(epoch, change{Key: present[i].Key, Value: present[i].Value, Weight: -1})
 				present = append(present[:i], present[i+1:]...)
-			} else if r.IntN(8) == 0 { // removed before it is added, if it ever is
+			case r.IntN(8) == 0: // removed before it is added, if it ever is
 				epoch = append(epoch, change{Key: r.Uint32N(4), Value: nodes + r.Uint32N(2), Weight: 1 - 2*r.Int64N(2)})
-			} else {
+			default:
 				present = append(present, change{Key: r.Uint32N(nodes), Value: r.Uint32N(nodes), Weight: 1})
 				epoch = append(epoch, present[len(present)-1])
 			}
@@ -207,8 +208,8 @@ func TestSCCOfChainedCyclesUnderAddRemovePairs(t *testing.T) {
 
 func TestCollegeMsgAsSlidingWeek(t *testing.T) {
 	data := os.Getenv("GYRE_DATA")
-	if data == "" {
-		t.Skip("GYRE_DATA is not set")
+	if data == "" || testing.Short() {
+		t.Skip("needs GYRE_DATA, and a long run")
 	}
 	file, err := os.Open(filepath.Join(data, "graphs", "CollegeMsg.txt"))
 	if err != nil {

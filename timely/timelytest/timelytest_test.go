@@ -55,7 +55,7 @@ func TestCheckIncrementalFailsAtTheFirstWrongEpoch(t *testing.T) {
 			return c
 		}))
 	}
-	epochs := [][]change{{{1, 1, 2}}, {{2, 2, 1}}, {{1, 1, -1}}}
+	epochs := [][]change{{{Key: 1, Value: 1, Weight: 2}}, {{Key: 2, Value: 2, Weight: 1}}, {{Key: 1, Value: 1, Weight: -1}}}
 	for _, s := range timelytest.Schedules(8) {
 		timelytest.CheckIncremental(t, s, collection.Distinct[int, int], epochs...)
 		expectFatal(t, s.String()+", epoch 2:", func(tb testing.TB) { timelytest.CheckIncremental(tb, s, clamp, epochs...) })
@@ -67,22 +67,22 @@ func TestCheckIncrementalFailsOnAResultThatDependsOnTheWorkers(t *testing.T) {
 		return collection.Derived(timely.Unary(c.Stream(), "worker", exchange.Pipeline[change](), func(v *timely.Vertex, out *timely.Output[change]) timely.Recv[change] {
 			return func(_ timely.Time, batch []change) error {
 				for _, c := range batch {
-					out.Send(change{c.Key, v.Workers(), c.Weight})
+					out.Send(change{Key: c.Key, Value: v.Workers(), Weight: c.Weight})
 				}
 				return nil
 			}
 		}))
 	}
 	expectFatal(t, "epoch 0:", func(tb testing.TB) {
-		timelytest.CheckIncremental(tb, timelytest.Schedule{Workers: 2}, byWorker, []change{{1, 1, 1}})
+		timelytest.CheckIncremental(tb, timelytest.Schedule{Workers: 2}, byWorker, []change{{Key: 1, Value: 1, Weight: 1}})
 	})
 }
 
 func TestContentsAddsUpEvenNaN(t *testing.T) {
 	type reading = collection.Change[string, float64]
-	nan := []reading{{"", math.NaN(), 1}}
+	nan := []reading{{Key: "", Value: math.NaN(), Weight: 1}}
 	got := timelytest.Contents(t, timelytest.Schedule{}, collection.Collection[string, float64].Consolidate,
-		nan, nan, nil, []reading{{"", math.NaN(), -2}, {"a", 1, -1}, {"b", 1, 0}})
+		nan, nan, nil, []reading{{Key: "", Value: math.NaN(), Weight: -2}, {Key: "a", Value: 1, Weight: -1}, {Key: "b", Value: 1, Weight: 0}})
 	if want := "[[{ NaN 1}] [{ NaN 2}] [{ NaN 2}] [{a 1 -1}]]"; fmt.Sprint(got) != want {
 		t.Errorf("got %v, want %v", got, want)
 	}

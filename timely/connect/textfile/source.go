@@ -45,12 +45,12 @@ func openSource(ctx context.Context, path string) (io.ReadCloser, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	r, w := io.Pipe()
 	context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
-	go func() { w.CloseWithError(copyPipe(ctx, w, path)) }()
+	go func(stdin *os.File) { w.CloseWithError(copyPipe(ctx, w, stdin, path)) }(os.Stdin)
 	return pipe{r, cancel}, nil
 }
 
-func copyPipe(ctx context.Context, w io.Writer, path string) (err error) {
-	src := os.Stdin
+// copyPipe copies src, or the file at path unless that is "-".
+func copyPipe(ctx context.Context, w io.Writer, src *os.File, path string) (err error) {
 	if path != "-" {
 		if src, err = os.Open(path); err != nil {
 			return err

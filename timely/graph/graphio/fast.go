@@ -99,7 +99,8 @@ func readIntegers[N uint32 | uint64](s *shape, text []byte, i int, dst []Edge[N]
 		if p += n; text[p] != s.sep && text[p] != s.otherSep {
 			break
 		}
-		for p++; text[p] == ' '; p++ {
+		for p++; text[p] == ' '; {
+			p++
 		}
 		word, n = digitsAt(text, p)
 		to := digitsValue(word, n)

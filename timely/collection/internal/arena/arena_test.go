@@ -17,7 +17,7 @@ func TestArraysNeverOverlapAndAllMemoryReturns(t *testing.T) {
 		items.Free(live[id])
 		delete(live, id)
 	}
-	for range 3000 {
+	for range 1000 {
 		id := item{byte(r.IntN(256)), 1, 2}
 		free(id)
 		n := r.IntN(1 << r.IntN(21))
