@@ -16,6 +16,7 @@ import (
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection"
 	"github.com/gyre/gyre/timely/timelytest"
+	"github.com/gyre/gyre/worker"
 )
 
 func expect[K, V comparable](t *testing.T, got, want []collection.Change[K, V]) {
@@ -295,4 +296,40 @@ func TestRunawayReductionIsAnError(t *testing.T) {
 			return collection.Min(collection.Map(c, func(k, v int) (int, int) { return k, v + 1 }))
 		})
 	}, change{1, 0, 1})
+}
+
+// Piled offers are taken while a send waits for credit, when more offers may be taken too.
+func TestBulkPropagationUnderBackpressure(t *testing.T) {
+	const n = 100_000
+	r, out := rand.New(rand.NewPCG(3, 4)), map[int][]int{}
+	edges := []change{{-1, 0, 1}}
+	for range 8 * n {
+		from, to := r.IntN(n), r.IntN(n)
+		edges, out[from] = append(edges, change{from, to, 1}), append(out[from], to)
+	}
+	hops := bag{{0, 0}: 1}
+	for seen, level, depth := map[int]bool{0: true}, []int{0}, 1; len(level) > 0; depth++ {
+		var next []int
+		for _, from := range level {
+			for _, to := range out[from] {
+				if !seen[to] {
+					seen[to], next = true, append(next, to)
+					hops.add(to, depth, 1)
+				}
+			}
+		}
+		level = next
+	}
+	for seed := range uint64(2) {
+		g := timely.NewGraph()
+		input, c := collection.NewInput[int, int](g, "edges")
+		root := collection.Map(c.Filter(func(k, _ int) bool { return k < 0 }), func(_, v int) (int, int) { return v, 0 })
+		result := collection.Watch(collection.Propagate(root, c, func(hops int) int { return hops + 1 }))
+		must(t, input.Send(t.Context(), edges...))
+		must(t, timely.Run(t.Context(), g, timely.Config{Workers: 2 + int(seed%2), BatchBytes: 8 << 10, QueueBytes: 1, Simulation: worker.NewSimulation(seed)}))
+		got, err := result.At(t.Context(), 0)
+		if must(t, err); !slices.Equal(timelytest.Sorted(got), hops.changes()) {
+			t.Fatalf("seed %d: %d distances, want %d, or others", seed, len(got), len(hops))
+		}
+	}
 }

@@ -61,10 +61,10 @@ func (p *propagator[K, V, E]) takePiled(changes *timely.Output[Change[K, V]]) {
 
 // takeRun considers some offers of one group. Most lose to a key that is found at once.
 func (p *propagator[K, V, E]) takeRun(g *winnerGroup[K, V], offers []offer[K, V], changes *timely.Output[Change[K, V]]) {
-	p.hashes = sized(p.hashes, len(offers))
-	exchange.HashLeading(p.keys.Key, offers, p.hashes)
+	var hashes [warmRun]uint64 // not p.hashes: a send below may run takeOffers
+	exchange.HashLeading(p.keys.Key, offers, hashes[:])
 	var likely [warmRun]uint
-	for i, hash := range p.hashes {
+	for i, hash := range hashes[:len(offers)] {
 		likely[i] = g.first(hash)
 	}
 	for i, id := range likely[:len(offers)] {
@@ -74,7 +74,7 @@ func (p *propagator[K, V, E]) takeRun(g *winnerGroup[K, V], offers []offer[K, V]
 				continue
 			}
 		}
-		p.consider(p.hashes[i], o, changes)
+		p.consider(hashes[i], o, changes)
 	}
 }
 
