@@ -9,8 +9,8 @@ import (
 // longer bounds them.
 const MaxEpochsAhead = 256
 
-// maxBytesAhead bounds the records of those epochs.
-const maxBytesAhead = 32 << 20
+// maxBytesAhead bounds the records of those epochs. More would push state out of the cache.
+const maxBytesAhead = 6 << 20
 
 // pacer keeps one vertex from running too far ahead. It never delays the oldest epoch.
 type pacer struct {

@@ -106,8 +106,9 @@ type (
 		Value V
 		Edge  E
 	}
-	// alert says that a worker has work for the second phase.
-	alert struct{}
+	// alert says that a worker has work for the second phase. Thin work need not wait for
+	// the other workers to finish the round.
+	alert struct{ Thin bool }
 )
 
 // propagate builds the two phases of each epoch, as KickStarter does (Vora et al., ASPLOS
@@ -200,7 +201,7 @@ func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.L
 		}
 		v.Keep("values", scope.ByGroup, &s.winners)
 		v.ReportSize(s.bytes)
-		alertsIn.OnRecv(v, func(t timely.Time, _ []alert) error { v.NotifyAt(t); return nil })
+		alertsIn.OnRecv(v, s.heed)
 		doubtsIn.OnRecv(v, s.settleDoubts)
 		requestsIn.OnRecv(v, s.answer)
 		v.OnNotify(s.round)
@@ -214,7 +215,11 @@ func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.L
 		v.Stateless()
 		p, alerts, changes, alerted := locals.Get(v), alertsOut.Open(v), taken.Open(v), timely.Time{}
 		offersIn.OnRecv(v, func(t timely.Time, batch []offer[K, V]) error {
-			if p.takeOffers(batch, changes) && t != alerted {
+			switch {
+			case !p.takeOffers(batch, changes) || t == alerted:
+			case p.thin():
+				alerts.Send(alert{Thin: true})
+			default:
 				alerts.Send(alert{})
 				alerted = t
 			}

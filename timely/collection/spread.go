@@ -183,10 +183,8 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 		s.warm(hashes)
 		s.forward.warm(hashes)
 		for i, p := range run {
-			if won := s.find(hashes[i], p.Key); won.Value == p.Value || s.order(won.Value, p.Value) == 0 {
-				if edges := s.forward.present(hashes[i], p.Key, &s.edgesRead); len(edges) > 0 {
-					s.offer(s.offers, p.Key, p.Value, edges)
-				}
+			if edges := s.edgesOf(hashes[i], p); len(edges) > 0 {
+				s.offer(s.offers, p.Key, p.Value, edges)
 			}
 		}
 	}
@@ -194,6 +192,14 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 		s.improved, s.expanding = emptied(s.improved), emptied(s.expanding)
 	}
 	return more
+}
+
+// edgesOf returns an improved key's edges, or none if it has improved again since.
+func (s *spreader[K, V, E]) edgesOf(hash uint64, p timely.Pair[K, V]) []E {
+	if won := s.find(hash, p.Key); won.Value != p.Value && s.order(won.Value, p.Value) != 0 {
+		return nil
+	}
+	return s.forward.present(hash, p.Key, &s.edgesRead)
 }
 
 // chooseAndSort moves the lesser half of improved to expanding, in order of key
