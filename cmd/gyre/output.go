@@ -6,7 +6,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/gyre/gyre/timely"
 )
@@ -16,11 +20,12 @@ var errReaderGone = errors.New("the output was closed")
 
 // An output is standard output or the file of -o.
 type output struct {
-	w    io.Writer
-	file *os.File
-	path string // what file is renamed to, if anything
-	rows int
-	next uint64 // the epochs before this have been written
+	w      io.Writer
+	file   *os.File
+	packer io.WriteCloser // compresses into file, if its name says so
+	path   string         // what file is renamed to, if anything
+	rows   int
+	next   uint64 // the epochs before this have been written
 }
 
 func (o *output) open(path string, stdout io.Writer) (err error) {
@@ -43,11 +48,21 @@ func (o *output) open(path string, stdout io.Writer) (err error) {
 		}
 	}
 	o.file, err = os.OpenFile(path+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	o.w, o.path = o.file, path
+	if err != nil {
+		return err
+	}
+	switch o.w, o.path = o.file, path; strings.ToLower(filepath.Ext(path)) {
+	case ".gz":
+		o.packer = gzip.NewWriter(o.file)
+		o.w = o.packer
+	case ".zst":
+		o.packer, err = zstd.NewWriter(o.file, zstd.WithZeroFrames(true))
+		o.w = o.packer
+	}
 	return err
 }
 
-// Write takes whole rows, and does not buffer them.
+// Write takes whole rows, and buffers them only to compress.
 func (o *output) Write(rows []byte) (int, error) {
 	o.rows += bytes.Count(rows, []byte{'\n'})
 	n, err := o.w.Write(rows)
@@ -59,6 +74,11 @@ func (o *output) Write(rows []byte) (int, error) {
 
 // close gives a complete file its name. An incomplete one stays, unless it is empty.
 func (o *output) close(complete bool) error {
+	if o.packer != nil {
+		if err := o.packer.Close(); err != nil {
+			return errors.Join(err, o.file.Close())
+		}
+	}
 	switch {
 	case o.file == nil:
 		return nil
