@@ -23,7 +23,8 @@ type Schedule struct {
 	Seed uint64
 	// Processes and Workers, in each process, are 1 if 0.
 	Processes, Workers int
-	// BatchBytes is as in [timely.Config]. Small batches shake out more orders.
+	// BatchBytes is as in [timely.Config]. Setting it also makes queues as short as they
+	// can be. Small batches shake out more orders, and make sends wait.
 	BatchBytes int
 	// Eager sends all epochs before reading any, so that they overlap.
 	Eager bool
@@ -89,6 +90,7 @@ type cluster[T, U any] struct {
 
 func startCluster[T, U any](ctx context.Context, s Schedule, config timely.Config, build func(timely.Stream[T]) timely.Stream[U]) (*cluster[T, U], error) {
 	config.Workers, config.BatchBytes, config.Simulation = max(1, s.Workers), s.BatchBytes, worker.NewSimulation(s.Seed)
+	config.QueueBytes = s.BatchBytes
 	if s.Processes > 1 {
 		config.Cluster.Hosts = make([]string, s.Processes)
 	}
