@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +15,8 @@ import (
 
 	"github.com/gyre/gyre/timely"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/gyre/gyre/internal/porttest"
 )
 
 // The test binary also stands in for the processes of a run, and for a peer.
@@ -116,18 +116,7 @@ func TestPeerRatiosAndCharts(t *testing.T) {
 }
 
 func TestHosts(t *testing.T) {
-	var hosts []string
-	var reserved []io.Closer
-	for range 2 {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		hosts, reserved = append(hosts, listener.Addr().String()), append(reserved, listener)
-	}
-	for _, listener := range reserved {
-		listener.Close()
-	}
+	hosts := porttest.Addresses(t, 2)
 	var tables [2]string
 	var group errgroup.Group
 	for process := range hosts {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,6 +12,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/gyre/gyre/internal/porttest"
 )
 
 func TestSmallAnswers(t *testing.T) {
@@ -157,24 +157,16 @@ func TestAFailedRunLeavesTheEarlierOutput(t *testing.T) {
 
 func TestAClusterAgreesOnWiderIDs(t *testing.T) {
 	t.Parallel()
-	var hosts []string
-	for range 3 {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		hosts = append(hosts, l.Addr().String())
-		l.Close()
-	}
+	hosts := porttest.Addresses(t, 3)
 	path := file(t, "graph", chain(40000)+"40000 z\n")
 	outputs := make([]strings.Builder, len(hosts))
 	var processes sync.WaitGroup
 	for i := range hosts {
 		cmd := command(t, "wcc", path, "--hosts", strings.Join(hosts, ","), "--process", fmt.Sprint(i))
-		cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, "GYRE_SECRET=a secret of this test only"), &outputs[i], io.Discard
+		cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, "GYRE_SECRET=a secret of this test only"), &outputs[i], new(strings.Builder)
 		processes.Go(func() {
 			if err := cmd.Run(); err != nil {
-				t.Errorf("process %d: %v", i, err)
+				t.Errorf("process %d: %v: %s", i, err, cmd.Stderr)
 			}
 		})
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gyre/gyre/timely/checkpoint"
+
+	"github.com/gyre/gyre/internal/porttest"
 )
 
 // resumable is a command line with a place for checkpoints and for output.
@@ -189,15 +190,7 @@ func TestKilledAndStoppedJobsEndTheSame(t *testing.T) {
 
 func TestHealthFollowsTheCluster(t *testing.T) {
 	t.Parallel()
-	var addresses []string
-	for range 3 {
-		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		addresses = append(addresses, listener.Addr().String())
-		listener.Close()
-	}
+	addresses := porttest.Addresses(t, 3)
 	events := file(t, "events.csv", "t\n2024-01-01T00:00:00Z\n")
 	r := newResumable(t, "window", events, "--time=t", "--tumble=1h", "--follow", "--lateness=1m", "--workers=1", "--hosts", strings.Join(addresses[:2], ","))
 	member := func(more ...string) (kill func()) {
