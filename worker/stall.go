@@ -94,7 +94,7 @@ func (p *Process) Stall() string {
 	views, silent := ask(p, (*worker).blockers)
 	var causes []string
 	for _, w := range silent {
-		if running := w.host.Running.Load(); running > 0 {
+		if running := w.host.Running(); running > 0 {
 			causes = append(causes, fmt.Sprintf("worker %d is still in a callback of %v", w.host.Index, p.graph.Stages[running-1]))
 		}
 	}

@@ -102,7 +102,7 @@ func (p *Process) report() (report processReport, view workerReading) {
 		r, wanted := w.gauge.reading, w.gauge.wanted
 		w.gauge.mu.Unlock()
 		entry := workerReport{Vertices: r.vertices, Overhead: r.overhead, Stuck: -1}
-		if running := w.host.Running.Load(); running > 0 && !wanted.IsZero() && time.Since(wanted) >= patience && p.Err() == nil {
+		if running := w.host.Running(); running > 0 && !wanted.IsZero() && time.Since(wanted) >= patience && p.Err() == nil {
 			entry.Stuck, entry.StuckFor = int(running-1), time.Since(wanted)
 			w.host.Meter.Suspect.Store(running)
 		}

@@ -79,12 +79,11 @@ type Host struct {
 	// Roused is set when a callback wakes a goroutine, which may need this core.
 	Roused bool
 
-	// Running is one more than the stage whose callback is innermost, or 0.
-	Running atomic.Int32
-	Meter   Meter
+	Meter Meter
 
 	gate
 	current   *Vertex
+	running   int32 // see Running
 	depth     int
 	active    bitset
 	staged    []*sender // with records that have not been shipped
@@ -118,6 +117,15 @@ func (h *Host) started() bool { return h.Tracker != nil }
 
 // Current returns the vertex whose callback is innermost, or nil.
 func (h *Host) Current() *Vertex { return h.current }
+
+// Running returns one more than the stage whose callback is innermost, or 0. Other
+// goroutines call it to name a callback that does not return. The read races on purpose:
+// it yields some value that was written, and an atomic store at each switch between
+// callbacks would slow a tight loop by a sixth.
+//
+//go:norace
+//go:noinline
+func (h *Host) Running() int32 { return h.running }
 
 // Local returns this worker's value for a key, making it on first use.
 func Local[T any](h *Host, key any, create func() T) T {

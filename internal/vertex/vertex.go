@@ -119,7 +119,7 @@ func (v *Vertex) enter(t progress.Time, hasTime bool) (outer *Vertex) {
 	v.now, v.hasTime = t, hasTime
 	outer, h.current = h.current, v
 	h.depth++
-	h.Running.Store(int32(v.Stage) + 1)
+	h.running = int32(v.Stage) + 1
 	h.switched()
 	return outer
 }
@@ -139,9 +139,9 @@ func (v *Vertex) leave(outer *Vertex, err error) {
 	h.depth--
 	h.switched()
 	if outer == nil {
-		h.Running.Store(0)
+		h.running = 0
 	} else {
-		h.Running.Store(int32(outer.Stage) + 1)
+		h.running = int32(outer.Stage) + 1
 	}
 }
 
