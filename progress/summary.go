@@ -41,9 +41,6 @@ func (s Summary) Then(next Summary) Summary {
 	}
 }
 
-// CouldResultIn reports whether work at t, by this path, could lead to work at u.
-func (s Summary) CouldResultIn(t, u Time) bool { return s.Apply(t).LessEqual(u) }
-
 // covers reports that s never gives a later time than other does.
 func (s Summary) covers(other Summary) bool {
 	return s.dropHi == other.dropHi && s.dropLo == other.dropLo &&

@@ -3,6 +3,7 @@ package timely_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -146,20 +147,20 @@ func TestUnreadIngressDoesNotDeadlock(t *testing.T) {
 }
 
 func TestSourceWaitsForTheOldestEpoch(t *testing.T) {
-	type page [1 << 12]byte
+	page := strings.Repeat("x", 1<<12)
 	for name, c := range map[string]struct {
 		status      timely.Status
 		least, most int
 	}{
 		"many epochs":              {timely.EndOfEpoch, 2, timely.MaxEpochsAhead + 2},
-		"one epoch in small pulls": {timely.More, 1000, 40 << 20 / len(page{})},
+		"one epoch in small pulls": {timely.More, 32, 512 << 10 / len(page)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g, pulls, total := timely.NewGraph(), 0, 2*c.most
 			timely.NewInput[int](g, "slow")
-			timely.Source(g, "eager", func(_ *timely.Vertex, out *timely.Output[page]) timely.Pull {
+			timely.Source(g, "eager", func(_ *timely.Vertex, out *timely.Output[string]) timely.Pull {
 				return func(epoch uint64) (timely.Status, error) {
-					out.Send(page{})
+					out.Send(page)
 					if pulls++; pulls == total {
 						return timely.Done, nil
 					} else if epoch == 0 {

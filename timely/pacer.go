@@ -10,7 +10,7 @@ import (
 const MaxEpochsAhead = 256
 
 // maxBytesAhead bounds the records of those epochs. More would push state out of the cache.
-const maxBytesAhead = 6 << 20
+const maxBytesAhead = 256 << 10
 
 // pacer keeps one vertex from running too far ahead. It never delays the oldest epoch.
 type pacer struct {

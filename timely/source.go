@@ -2,7 +2,6 @@ package timely
 
 import (
 	"fmt"
-	"reflect"
 
 	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/scope"
@@ -34,11 +33,11 @@ type Pull func(epoch uint64) (Status, error)
 func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) Pull) Stream[T] {
 	stage := scope.NewStage(g.Root(), name)
 	outlet := scope.AddOutput[T](stage)
-	size := int(reflect.TypeFor[T]().Size())
 	stage.Build(func(v *Vertex) {
 		pull, hold, sent := open(v, outlet.Open(v)), v.Hold(v.Now()), &opaque.Open(*v).RecordsOut
 		var pacer pacer
-		var counted uint64 // a call's last records leave after it, and count in the next
+		var bytes int // a call's last records leave after it, and count in the next
+		opaque.Open(*v).Outputs[0].Bytes = &bytes
 		done, clock, ended := false, opaque.Open(*v).Host.Meter.Clock, uint64(0)
 		v.OnWake(func() error {
 			epoch := hold.Time().Epoch
@@ -68,8 +67,8 @@ func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) P
 			default:
 				return fmt.Errorf("its Pull returned the unknown status %d", status)
 			}
-			pacer.spend(epoch, int(*sent-counted)*size)
-			counted = *sent
+			pacer.spend(epoch, bytes)
+			bytes = 0
 			return nil
 		})
 		v.Wake()

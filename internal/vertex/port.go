@@ -9,6 +9,8 @@ import (
 type Port struct {
 	// Face is the public value that wraps this port.
 	Face any
+	// Bytes, if set, grows by the memory that the records sent hold.
+	Bytes *int
 
 	vertex  *Vertex
 	cache   *cache
@@ -102,6 +104,9 @@ func (p *Port) push(t progress.Time, records shape.Slice) {
 	v := p.vertex
 	v.Host.CheckStopped()
 	v.RecordsOut += uint64(records.Len)
+	if p.Bytes != nil {
+		*p.Bytes += p.cache.record.Bytes(records)
+	}
 	t = v.Summary.Apply(t)
 	for i, s := range p.senders {
 		if i == len(p.senders)-1 || !s.mayShare {
