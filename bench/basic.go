@@ -144,19 +144,25 @@ func inStep[T any](g *timely.Graph, epochs int, send func(v *timely.Vertex, epoc
 	})
 }
 
+// countFrom fills numbers from n up. Go does not unroll loops, and with one worker this
+// one is most of the case.
+func countFrom(n uint64, numbers *[1024]uint64) {
+	for i := 0; i < len(numbers)-7; i, n = i+8, n+8 {
+		s := (*[8]uint64)(numbers[i:])
+		s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7] = n, n+1, n+2, n+3, n+4, n+5, n+6, n+7
+	}
+}
+
 func bulkExchange(ctx context.Context, t *Trial) error {
 	rounds, batch := t.Size("rounds", 100, 3), t.Size("batch", 1_000_000, 5000)
 	records := int64(rounds) * int64(batch) * int64(t.Workers())
 	t.Expect(func() Answer { return Answer{"received": records} })
 	elapsed, err := t.Time(ctx, func(g *timely.Graph) {
 		countReceived(t, inStep(g, rounds, func(_ *timely.Vertex, _ int, out *timely.Output[uint64]) {
-			buffer := make([]uint64, 1024)
+			buffer := new([1024]uint64)
 			for first := 0; first < batch; first += len(buffer) {
-				numbers := buffer[:min(len(buffer), batch-first)]
-				for i := range numbers {
-					numbers[i] = uint64(first + i)
-				}
-				out.Forward(numbers)
+				countFrom(uint64(first), buffer)
+				out.Forward(buffer[:min(len(buffer), batch-first)])
 			}
 		}), exchange.ByValue[uint64]())
 	})

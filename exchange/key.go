@@ -27,7 +27,7 @@ func NewKey[K comparable]() (*Key[K], error) {
 	return &Key[K]{plan}, nil
 }
 
-// Hash returns a hash of k's canonical form in which all 64 bits are well mixed.
+// Hash returns a hash of k's canonical form for [Group] and for hash tables.
 // It is the same on every platform and in every release, and is not
 // cryptographic: someone who chooses the keys can make them collide.
 func (key *Key[K]) Hash(k K) uint64 { return shape.Hash(key.plan, k) }

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -56,12 +57,13 @@ func hashByDefinition(t *testing.T, parts ...any) uint64 {
 			t.Fatal(err)
 		}
 	}
-	h := uint64(0x9e3779b97f4a7c15)
+	var h uint64
 	for b = append(b, make([]byte, -len(b)&7)...); len(b) > 0; b = b[8:] {
 		h ^= binary.LittleEndian.Uint64(b)
-		h = (h ^ h>>27) * 0x3c79ac492ba7b653
+		group := h * 0x4c38a37cd3516c2f >> 56
+		h = (h ^ h>>27 ^ 0x7f4a7c15) * 0x3c79ac492ba7b653
 		h = (h ^ h>>33) * 0x1c69b3f74ac4ae35
-		h ^= h >> 27
+		h = group<<56 | (h^h>>27)>>8
 	}
 	return h
 }
@@ -127,15 +129,15 @@ func TestHashFollowsItsDefinition(t *testing.T) {
 
 // Saved state is found by these values. They must never change.
 func TestHashIsPinned(t *testing.T) {
-	checkHash(t, uint32(1), 0x087164d5c9e6ae5e)
-	checkHash(t, -1, 0x560d5c599c8c5172)
+	checkHash(t, uint32(1), 0x4c4f944fec1cf3f5)
+	checkHash(t, -1, 0xb39a275dab7b6c4b)
 	checkHash(t, "", 0x2d06800538d394c2)
 	checkHash(t, "gyre", 0x03f5281dbb5e7fdc)
 	checkHash(t, strings.Repeat("gyre", 300), 0xde0cd053cc836e62)
-	checkHash(t, paddedKey{-1, 2, -3, 4, true}, 0x373704e159673d6f)
-	checkHash(t, math.NaN(), 0x06d573ee1bb41906)
-	checkHash(t, time.Unix(1700000000, 5), 0xd67b3f5a901853e5)
-	checkHash(t, netip.MustParseAddrPort("[fe80::1%eth0]:80"), 0x4f0bc36a06678240)
+	checkHash(t, paddedKey{-1, 2, -3, 4, true}, 0xcb684d2c1e436518)
+	checkHash(t, math.NaN(), 0x1eda7c2da8b24ef0)
+	checkHash(t, time.Unix(1700000000, 5), 0x43bbc56ae420e7a9)
+	checkHash(t, netip.MustParseAddrPort("[fe80::1%eth0]:80"), 0x204f998d2f420870)
 }
 
 func TestHashIgnoresPadding(t *testing.T) {
@@ -206,6 +208,22 @@ func TestStridedKeysSpreadInEveryByte(t *testing.T) {
 			}
 			if chi > 370 { // five standard deviations above the mean of 255
 				t.Errorf("stride 2^%d: byte %d has chi-squared %.0f", shift, b, chi)
+			}
+		}
+	}
+}
+
+func TestKeysARoundNumberApartShareWorkersEvenly(t *testing.T) {
+	const n = 2000
+	key := keyFor[int64](t)
+	for _, stride := range []int64{1, 2, 3, 10, 60, 1000, 1024, 3600, 86_400, 60_000, 1e6, 86_400_000, 1e9, 1 << 32, 1e12} {
+		for _, workers := range []int{2, 3, 8} {
+			counts := make([]int, workers)
+			for i := range int64(n) {
+				counts[exchange.Owner(exchange.Group(key.Hash(1_700_000_000+i*stride)), workers)]++
+			}
+			if most := slices.Max(counts); most*workers > n*11/10 {
+				t.Errorf("stride %d: the shares of %d workers are %v", stride, workers, counts)
 			}
 		}
 	}

@@ -21,7 +21,7 @@ func Pipeline[T any]() Partition[T] { return Partition[T]{} }
 
 // ByKey sends records with equal keys to one worker: the owner of the key's group.
 func ByKey[T any, K comparable](keyOf func(T) K) Partition[T] {
-	return keyed(func(key *Key[K], records []T, hashes []uint64) {
+	return keyed(nil, func(key *Key[K], records []T, hashes []uint64) {
 		for i, record := range records {
 			hashes[i] = key.Hash(keyOf(record))
 		}
@@ -39,17 +39,17 @@ func ByLeading[T any, K comparable]() Partition[T] {
 		}
 		t = t.Field(0).Type
 	}
-	return keyed(HashLeading[T, K])
+	return keyed(shape.KeyOf[K]().DealerFor(shape.RecordOf[T]()), HashLeading[T, K])
 }
 
 // ByValue sends equal records to one worker.
 func ByValue[T comparable]() Partition[T] { return ByLeading[T, T]() }
 
-func keyed[T any, K comparable](hash func(*Key[K], []T, []uint64)) Partition[T] {
+func keyed[T any, K comparable](deal shape.Dealer, hash func(*Key[K], []T, []uint64)) Partition[T] {
 	key, err := NewKey[K]()
 	return partition[T](route.Rule{
 		Kind: route.Keyed, Err: err, Detail: shape.RecordOf[K]().Signature,
-		Scatter: route.Scatter[T],
+		Scatter: route.Scatter[T], Deal: deal,
 		Hash: func(records shape.Slice, _ int, hashes []uint64) error {
 			hash(key, shape.Typed[T](records), hashes)
 			return nil

@@ -28,43 +28,25 @@ type Rule struct {
 	// Hash and Scatter are set for Keyed and Custom. Hash gives each record a number whose
 	// top 8 bits are a group, which Owner maps to a worker.
 	Hash    func(records shape.Slice, workers int, hashes []uint64) error
-	Scatter func(records shape.Slice, hashes []uint64, lanes []shape.Slice) (done int)
-	Worker  int    // Direct
-	Detail  string // distinguishes rules of one Kind between processes
-	Err     error  // why the rule cannot be used
+	Scatter func(records shape.Slice, hashes []uint64, lanes []shape.Slice)
+	// Deal, if set, does the work of both in one pass.
+	Deal   shape.Dealer
+	Worker int    // Direct
+	Detail string // distinguishes rules of one Kind between processes
+	Err    error  // why the rule cannot be used
 }
 
 // HashFor returns a hash that a worker owns.
 func HashFor(worker, workers int) uint64 { return uint64((worker<<8+workers-1)/workers) << 56 }
 
-// Scatter appends each record to the lane of its owner, until one that it needs is full.
-func Scatter[T any](erased shape.Slice, hashes []uint64, lanes []shape.Slice) (done int) {
+// Scatter appends each record to the lane of its owner. Every lane must have room for all.
+func Scatter[T any](erased shape.Slice, hashes []uint64, lanes []shape.Slice) {
 	records := shape.Typed[T](erased)[:len(hashes)]
-	if len(lanes) == 2 {
-		// Writing to both and keeping one needs no count in memory for the next record to wait on.
-		done = min(len(records), lanes[0].Room()-1, lanes[1].Room()-1)
-		if done = max(done, 0); done >= 16 {
-			low, high := shape.Typed[T](lanes[0])[lanes[0].Len:lanes[0].Cap], shape.Typed[T](lanes[1])[lanes[1].Len:lanes[1].Cap]
-			highs := 0
-			for i, hash := range hashes[:done] {
-				low[i-highs], high[highs] = records[i], records[i]
-				highs += int(hash >> 63)
-			}
-			var zero T
-			low[done-highs], high[highs] = zero, zero
-			lanes[0].Len, lanes[1].Len = lanes[0].Len+done-highs, lanes[1].Len+highs
-			return done
-		}
-	}
 	for i, hash := range hashes {
 		lane := &lanes[int(hash>>56)*len(lanes)>>8]
-		if lane.Len == lane.Cap || len(lanes) == 2 && i == 64 {
-			return i
-		}
 		lane.Len++
 		shape.Typed[T](*lane)[lane.Len-1] = records[i]
 	}
-	return len(hashes)
 }
 
 // Owner returns the worker that holds a key group. Each holds a consecutive

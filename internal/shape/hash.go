@@ -18,8 +18,12 @@ import (
 // canonical leaves, little-endian and without padding: an int takes 8 bytes, a
 // string is its XXH3, a time is 8 bytes of Unix seconds and 4 of nanoseconds.
 // The bytes are cut into 64-bit words, the last filled with zeros, and from
-// h = seed each word gives h = mix(h ^ word).
-const seed = 0x9e3779b97f4a7c15
+// h = 0 each word gives h = mix(h ^ word).
+
+// spread is the multiplier that picks a key group. It was searched for, so that keys a
+// round number apart (a power of 2 or 10, a minute, an hour, a day) spread evenly: none
+// of its products with those is close to a fraction with a small denominator.
+const spread = 0x4c38a37cd3516c2f
 
 var littleEndian = binary.NativeEndian.Uint16([]byte{1, 0}) == 1
 
@@ -30,11 +34,14 @@ const unalignedLoads = runtime.GOARCH == "amd64" || runtime.GOARCH == "arm64"
 // instantiated: the compiler may lack the bodies of plain functions in a
 // package that it imports only indirectly.
 
-// mix is Pelle Evensen's Moremur, a bijection in which every bit moves every other.
+// mix takes its top byte, the key group, from one multiplication, so that routing need
+// compute no more. The other seven are from Pelle Evensen's Moremur, in which every bit
+// moves every other.
 func mix[W uint64](x W) W {
-	x = (x ^ x>>27) * 0x3c79ac492ba7b653
+	group := x * spread >> 56
+	x = (x ^ x>>27 ^ 0x7f4a7c15) * 0x3c79ac492ba7b653
 	x = (x ^ x>>33) * 0x1c69b3f74ac4ae35
-	return x ^ x>>27
+	return group<<56 | (x^x>>27)>>8
 }
 
 func load[W uint8 | uint16 | uint32 | uint64](p unsafe.Pointer, offset uintptr) uint64 {
@@ -69,7 +76,7 @@ func Hash[K comparable](key *Key, k K) uint64 {
 			spilled := k // so that k itself can stay in registers
 			return key.hash(unsafe.Pointer(&spilled))
 		}
-		words, h := k, uint64(seed)
+		words, h := k, uint64(0)
 		if size >= 8 {
 			h = mix(h ^ loadWord(&words, 0))
 		}
@@ -110,7 +117,7 @@ func (key *Key) hash(p unsafe.Pointer) uint64 {
 }
 
 func hashBytes(b []byte) uint64 {
-	h := uint64(seed)
+	h := uint64(0)
 	for ; len(b) >= 8; b = b[8:] {
 		h = mix(h ^ binary.LittleEndian.Uint64(b))
 	}
@@ -138,7 +145,7 @@ func (h hasher) add(value uint64, bits uint8) hasher {
 }
 
 func (key *Key) hashLeaves(start unsafe.Pointer) uint64 {
-	h := hasher{hash: seed}
+	var h hasher
 	for _, l := range key.leaves {
 		p, size := unsafe.Add(start, l.offset), uintptr(l.size)
 		var value uint64

@@ -27,6 +27,29 @@ func (s *sender) scatter(records shape.Slice) {
 }
 
 func (s *sender) scatterByHash(records shape.Slice) {
+	record, few := s.cache.record, records.Len < len(s.lanes)
+	var hashes []uint64
+	if few || s.rule.Deal == nil {
+		hashes = s.hash(records)
+	}
+	if few {
+		for i, hash := range hashes {
+			s.fill(route.Owner(exchange.Group(hash), len(s.lanes)), record.Sub(records, i, i+1))
+		}
+		return
+	}
+	for from, to := 0, 0; from < records.Len; from = to {
+		to = min(records.Len, from+s.makeRoom())
+		if run := record.Sub(records, from, to); hashes == nil {
+			s.rule.Deal(run, s.batches)
+		} else {
+			s.rule.Scatter(run, hashes[from:to], s.batches)
+		}
+	}
+}
+
+// hash returns the records' hashes, in scratch that all the worker's senders share.
+func (s *sender) hash(records shape.Slice) []uint64 {
 	h := s.host
 	if len(h.hashes) < records.Len {
 		h.hashes = make([]uint64, s.cache.size)
@@ -35,13 +58,20 @@ func (s *sender) scatterByHash(records shape.Slice) {
 	if err := s.rule.Hash(records, len(s.lanes), hashes); err != nil {
 		s.ends.From.Fail(err)
 	}
-	for len(hashes) > 0 {
-		if i := route.Owner(exchange.Group(hashes[0]), len(s.lanes)); s.batches[i].Room() == 0 {
+	return hashes
+}
+
+// makeRoom ships the lanes that are nearly full, and returns how many records every
+// lane can then take.
+func (s *sender) makeRoom() int {
+	room := s.cache.size
+	for i := range s.batches {
+		if s.batches[i].Room() <= s.cache.size/8 {
 			s.renew(i)
 		}
-		done := s.rule.Scatter(records, hashes, s.batches)
-		records, hashes = s.cache.record.Sub(records, done, records.Len), hashes[done:]
+		room = min(room, s.batches[i].Room())
 	}
+	return room
 }
 
 // nearest picks the lane for a local-first batch of n records.

@@ -12,6 +12,10 @@ import (
 // MaxRecordBytes is the largest encoded record that can cross between processes.
 const MaxRecordBytes = 63 << 20
 
+// breathBytes is how much a sender ships before it lets the vertices downstream run, so
+// that they find their batches in the cache and other workers soon have their credit back.
+const breathBytes = 128 << 10
+
 // sender stages records by destination, and ships them as messages.
 type sender struct {
 	host  *Host
@@ -29,6 +33,7 @@ type sender struct {
 	mayShare bool // a consumer could see the memory that push is given
 	next     int  // the lane whose turn it is
 	spent    int  // lanes at twice their budget
+	shipped  int  // bytes, since it last let other vertices run
 }
 
 // lane is the way to one worker.
@@ -67,8 +72,8 @@ func (s *sender) push(t progress.Time, records shape.Slice) {
 	if s.host.Repeating {
 		return
 	}
-	for s.spent > 0 && !s.ends.Back && s.host.started() {
-		s.host.Runtime.Step(s.ends.From.Stage, true)
+	if (s.spent > 0 || s.shipped >= breathBytes) && !s.ends.Back && s.host.started() {
+		s.breathe()
 	}
 	switch s.rule.Kind {
 	case route.Pipeline, route.Direct:
@@ -78,6 +83,15 @@ func (s *sender) push(t progress.Time, records shape.Slice) {
 	default:
 		s.stage(t)
 		s.scatter(records)
+	}
+}
+
+// breathe runs the vertices downstream: once, and then for as long as credit is spent.
+func (s *sender) breathe() {
+	s.shipped = 0
+	s.host.Runtime.Step(s.ends.From.Stage, false)
+	for s.spent > 0 {
+		s.host.Runtime.Step(s.ends.From.Stage, true)
 	}
 }
 
@@ -176,6 +190,7 @@ func (s *sender) transmit(i int, records shape.Slice) {
 func (s *sender) charge(i int, records shape.Slice) Message {
 	cost := min(max(s.cache.record.Bytes(records), s.host.BatchBytes/4, 1), math.MaxInt32)
 	s.owe(&s.lanes[i], cost)
+	s.shipped += cost
 	return Message{
 		Time: s.time, Connector: int32(s.ends.Connector), From: int32(s.host.Index),
 		Batch: records, Cost: int32(cost),
