@@ -115,7 +115,9 @@ func TestFlippedBitsAndCutFiles(t *testing.T) {
 				case err == nil:
 					wantText(t, out.String(), short.want())
 				case errors.Is(err, checkpoint.ErrDamaged), errors.Is(err, checkpoint.ErrFormat):
-					wantText(t, out.String(), before.String())
+					// A worker whose share is sound may commit output before another finds the damage.
+					wantPrefix(t, before.String(), out.String())
+					wantPrefix(t, out.String(), short.want())
 					refused++
 				default:
 					t.Fatalf("%s at byte %d: %v", name, at, err)
