@@ -60,18 +60,14 @@ func (o *aligned[K, V, A]) add(batch []keyed[K, V], hashes []uint64) {
 }
 
 func (o *aligned[K, V, A]) addTo(p *pane[K, A], batch []keyed[K, V], hashes []uint64) {
-	totals, numbers, fold := &p.fresh, o.panes.scratch.numbers[:len(batch)], o.fold
-	totals.index.Prefetch(hashes)
-	for i, hash := range hashes {
-		number, added := totals.index.Put(hash, batch[i].Value.Key)
-		if added {
-			*number = totals.grow(o.panes.key, hash, batch[i].Value.Key)
-		}
-		numbers[i] = *number
+	s, fold := &o.panes.scratch, o.fold
+	for i := range batch {
+		s.keys[i] = batch[i].Value.Key
 	}
-	totals.warm(numbers)
+	numbers := p.fresh.putRun(o.panes.key, hashes, s)
+	rows := p.fresh.rows
 	for i, number := range numbers {
-		fold(&totals.rows[number].value, batch[i].Value.Value)
+		fold(&rows[number].value, batch[i].Value.Value)
 	}
 	if o.early {
 		for i, hash := range hashes {

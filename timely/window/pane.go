@@ -28,7 +28,7 @@ type panes[K comparable, A any] struct {
 	byStart map[Instant]*pane[K, A]
 	starts  *btree.BTreeG[Instant]
 	spare   pane[K, A] // memory for the next
-	scratch scratch
+	scratch scratch[K]
 	log     journal[paneRecord[K, A]]
 }
 
@@ -90,8 +90,10 @@ func (ps *panes[K, A]) seal(p *pane[K, A]) {
 	}
 	p.sealed = true
 	for i, part := range p.parts() {
-		part.index.Clear()
-		ps.spare.parts()[i].index, part.index = part.index, exchange.Table[K, int32]{}
+		if len(part.rows) > 0 {
+			part.index = part.index.emptied(len(part.rows))
+		}
+		ps.spare.parts()[i].index, part.index = part.index, nil
 	}
 }
 
@@ -136,7 +138,7 @@ func (ps *panes[K, A]) Save(w scope.StateWriter) error {
 		}
 		for i := range written.rows {
 			r := &written.rows[i]
-			ps.log.add(r.hash, paneRecord[K, A]{r.key, p.start, r.value})
+			ps.log.add(ps.key.Hash(r.key), paneRecord[K, A]{r.key, p.start, r.value})
 		}
 	}
 	err := ps.log.commit(w)

@@ -126,7 +126,7 @@ func (s *slider[K, A]) preview(kind Kind, k K, hash uint64, first, last Instant,
 	s.keys.rows = append(s.keys.rows, row[K, stacks[A]]{})
 	include := func(p *pane[K, A], add func(int32, Instant, *A)) {
 		for _, part := range p.parts() {
-			if total := part.find(hash, k); total != nil {
+			if total := part.find(s.panes.key, hash, k); total != nil {
 				add(int32(borrowed), p.start, total)
 			}
 		}
