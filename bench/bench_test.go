@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 
 func runSmall(t *testing.T, args ...string) (stdout, stderr string, err error) {
 	var out, errOut bytes.Buffer
-	err = run(t.Context(), append([]string{"--small", "--warm-up=0", "--repeats=1", "--timeout=30s"}, args...), &out, &errOut)
+	err = run(t.Context(), append([]string{"--small", "--warm-up=0", "--repeats=1", "--timeout=30s", "--charts="}, args...), &out, &errOut)
 	return out.String(), errOut.String(), err
 }
 
@@ -106,12 +106,22 @@ func TestPeerRatiosAndCharts(t *testing.T) {
 			t.Errorf("the ratio of %s is %v, want %v", metric, got, want)
 		}
 		var svg struct {
-			Bars []struct{} `xml:"g"`
+			Dots []struct{} `xml:"g>circle"`
 		}
 		text, _ := os.ReadFile(filepath.Join(dir, metric+".svg"))
-		if err := xml.Unmarshal(text, &svg); err != nil || len(svg.Bars) != 2 {
-			t.Errorf("the chart of %s has %d bars: %v", metric, len(svg.Bars), err)
+		if err := xml.Unmarshal(text, &svg); err != nil || len(svg.Dots) != 2 {
+			t.Errorf("the chart of %s has %d dots: %v", metric, len(svg.Dots), err)
 		}
+	}
+}
+
+func TestCasesWithOnePeerShareItsRuns(t *testing.T) {
+	results, stderr := runJSON(t, "collection-bfs", "barrier", "graph-bfs", "*-bfs", "--repeats=2", "--peer", os.Args[0]+" peer")
+	if got := strings.Count(stderr, "peer got bfs "); got != 2 {
+		t.Errorf("the peer's bfs ran %d times for 2 repeats:\n%s", got, stderr)
+	}
+	if len(results) != 3 || slices.ContainsFunc(results, func(r result) bool { return r.Peer == nil }) {
+		t.Errorf("want 3 results, each with a peer: %+v", results)
 	}
 }
 
@@ -153,6 +163,15 @@ func TestSummary(t *testing.T) {
 	}
 	if r := summarize(samples); r.Metrics["seconds"] != 3 || r.Range["seconds"] != [2]float64{1, 9} || r.spread("seconds") != "267%" {
 		t.Errorf("got %+v", r)
+	}
+}
+
+func TestUniformEdgesFollowTheirDefinition(t *testing.T) {
+	// SplitMix64 with seed 1 starts 910a2dec89025cc1, beeb8da1658eec67.
+	for i, want := range [][2]uint32{{0x8902, 0x910a}, {0x658e, 0xbeeb}} {
+		if from, to := uniformEdge(i, 1<<16); [2]uint32{from, to} != want {
+			t.Errorf("edge %d is %x to %x, want %x", i, from, to, want)
+		}
 	}
 }
 

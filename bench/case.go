@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
@@ -23,7 +25,14 @@ type Case struct {
 
 var registered []Case
 
-func register(cases ...Case) { registered = append(registered, cases...) }
+func register(cases ...Case) {
+	for _, c := range cases {
+		if slices.ContainsFunc(registered, func(other Case) bool { return other.Name == c.Name }) {
+			panic("bench: two cases are called " + c.Name)
+		}
+		registered = append(registered, c)
+	}
+}
 
 // choose returns the cases that match some patterns, or all if there is none.
 func choose(patterns []string) ([]Case, error) {
@@ -32,13 +41,15 @@ func choose(patterns []string) ([]Case, error) {
 	}
 	var chosen []Case
 	for _, pattern := range patterns {
-		before := len(chosen)
+		known := false
 		for _, c := range registered {
 			if ok, _ := path.Match(pattern, c.Name); ok {
-				chosen = append(chosen, c)
+				if known = true; !slices.ContainsFunc(chosen, func(other Case) bool { return other.Name == c.Name }) {
+					chosen = append(chosen, c)
+				}
 			}
 		}
-		if len(chosen) == before {
+		if !known {
 			return nil, fmt.Errorf("no case is called %q: see --list", pattern)
 		}
 	}
@@ -130,4 +141,26 @@ func (t *Trial) Time(ctx context.Context, build func(g *timely.Graph)) (time.Dur
 // share returns a worker's contiguous part of the numbers below n.
 func share(v *timely.Vertex, n int) (first, end int) {
 	return n * v.Worker() / v.Workers(), n * (v.Worker() + 1) / v.Workers()
+}
+
+// generate is a source of n records, of which each worker makes its share.
+func generate[T any](g *timely.Graph, n int, record func(i int) T) timely.Stream[T] {
+	return timely.Generate(g, "generate", func(v *timely.Vertex, out *timely.Output[T]) error {
+		for i, end := share(v, n); i < end; i++ {
+			out.Send(record(i))
+		}
+		return nil
+	})
+}
+
+// tallyRecords counts a stream's records into the checksum of that name.
+func tallyRecords[T any](t *Trial, name string, in timely.Stream[T]) {
+	timely.Sink(in, "tally "+name, exchange.Pipeline[T](), func(v *timely.Vertex) timely.Recv[T] {
+		v.Stateless()
+		count := t.Tally(name)
+		return func(_ timely.Time, batch []T) error {
+			*count += int64(len(batch))
+			return nil
+		}
+	})
 }

@@ -1,20 +1,11 @@
 package main
 
-import "math"
+import "github.com/gyre/gyre/internal/splitmix"
 
 // The generators are fixed and simple, so that another system can be given the same input.
 
-const golden = 0x9e3779b97f4a7c15
-
-// mix is the finaliser of SplitMix64.
-func mix(z uint64) uint64 {
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return z ^ z>>31
-}
-
 // draw returns output i, from 0, of SplitMix64 with seed 1.
-func draw(i int) uint64 { return mix(1 + uint64(i+1)*golden) }
+func draw(i int) uint64 { return splitmix.Draw(1, uint64(i)) }
 
 // A randomGraph makes any edge from its index. Indexes from Edges on give further
 // edges, to add as changes. Repeated edges and loops stay.
@@ -58,7 +49,5 @@ func (g randomGraph) Edge(i int) (from, to uint32) {
 	return from, to
 }
 
-func uniformEdge(i, nodes int) (from, to uint32) {
-	h := draw(i)
-	return uint32(h & math.MaxUint32 * uint64(nodes) >> 32), uint32(h >> 32 * uint64(nodes) >> 32)
-}
+// uniformEdge is edge i of graphio.Uniform with seed 1.
+func uniformEdge(i, nodes int) (from, to uint32) { return splitmix.Two(draw(i), uint64(nodes)) }

@@ -3,21 +3,8 @@
 //	go run ./bench [--json] [--workers N] [--processes N] [CASE...]
 //
 // Each run of a case has fresh processes. With --hosts, give the same command on
-// every machine; process 0 reports.
-//
-// To add a case, put a file like this one beside the others:
-//
-//	func init() { register(Case{Name: "distinct", About: "drop repeats", Run: distinct}) }
-//
-//	func distinct(ctx context.Context, t *Trial) error {
-//		n := t.Size("records", 10_000_000, 1000)
-//		t.Expect(func() Answer { return Answer{"rows": int64(n)} })
-//		elapsed, err := t.Time(ctx, func(g *timely.Graph) {
-//			// Build the dataflow. Its last vertices count into t.Tally("rows").
-//		})
-//		t.Report("seconds", elapsed.Seconds())
-//		return err
-//	}
+// every machine; process 0 reports. To add a case, copy distinct.go.
+// docs/benchmarks.md is the manual.
 package main
 
 import (
@@ -62,7 +49,7 @@ func (o *options) flags() *flag.FlagSet {
 	set.BoolVar(&o.list, "list", false, "list the cases")
 	set.IntVar(&o.repeats, "repeats", 3, "report the median of `N` runs")
 	set.IntVar(&o.warmUp, "warm-up", 1, "first make `N` runs that do not count")
-	set.StringVar(&o.charts, "charts", "", "draw an SVG chart of each metric in `DIR`")
+	set.StringVar(&o.charts, "charts", "bench-charts", "draw an SVG chart of each metric in `DIR`, unless it is empty")
 	set.BoolVar(&o.trial.Small, "small", false, "use tiny sizes, to check that the cases work")
 	set.BoolVar(&o.trial.RMAT, "rmat", false, "use a skewed R-MAT graph in the cases that can")
 	set.BoolVar(&o.trial.ShareCores, "share-cores", true, "limit each local process's GOMAXPROCS to its share of the cores")
@@ -132,35 +119,37 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	if o.list {
 		for _, c := range o.cases {
-			fmt.Fprintf(stdout, "%-20s %s\n", c.Name, c.About)
+			fmt.Fprintf(stdout, "%-*s %s\n", o.nameWidth(), c.Name, c.About)
 		}
 		return nil
 	}
 	var results []result
 	var failures []error
-	for _, c := range o.cases {
-		r, err := measure(ctx, o, c, stderr)
+	for _, group := range o.groups() {
+		measured, err := measure(ctx, o, group, stderr)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", c.Name, err))
+		for _, r := range measured {
+			if o.json {
+				failures = append(failures, printJSON(stdout, r))
+			} else {
+				printRows(stdout, o, r, len(results) == 0)
+			}
+			results = append(results, r)
 		}
-		if len(r.Metrics) == 0 {
-			continue
+		if failures = append(failures, err); err != nil && len(o.trial.Launch.Hosts) > 0 {
+			break // the machines no longer agree on which run is next
 		}
-		if o.json {
-			failures = append(failures, printJSON(stdout, r))
-		} else {
-			printRows(stdout, r, len(results) == 0, len(o.peer) > 0)
-		}
-		results = append(results, r)
 	}
 	if len(results) == len(o.cases) {
 		failures = append(failures, checkSizesUsed(o.trial.Sizes, results))
 	}
-	if o.charts != "" {
-		failures = append(failures, drawCharts(o.charts, results))
+	if o.charts != "" && len(results) > 0 {
+		names, err := drawCharts(o.charts, results)
+		if failures = append(failures, err); err == nil {
+			fmt.Fprintf(stderr, "\ncharts in %s: %s\n", o.charts, names)
+		}
 	}
 	return errors.Join(failures...)
 }

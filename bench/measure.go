@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -10,64 +11,122 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 )
 
 // A result is a case's medians, beside the peer's.
 type result struct {
 	sample
-	Range map[string][2]float64 `json:"range,omitempty"` // least and greatest
-	Peer  *result               `json:"peer,omitempty"`
+	Repeats int                   `json:"repeats,omitempty"`
+	WarmUp  int                   `json:"warm_up,omitempty"`
+	Range   map[string][2]float64 `json:"range,omitempty"` // least and greatest
+	Peer    *result               `json:"peer,omitempty"`
 	// Ratios say how many times better than the peer each metric is.
 	Ratios map[string]float64 `json:"ratios,omitempty"`
 }
 
-// measure takes turns with the peer, so that both meet the same machine. If only
-// the peer fails, the result stands beside the error.
-func measure(ctx context.Context, o *options, c Case, stderr io.Writer) (result, error) {
-	r := o.trial
-	r.Case = c.Name
-	peerCase := cmp.Or(o.peerCases[c.Name], c.Peer, c.Name)
-	var ours, theirs []sample
-	var peerErr error
-	for i := -o.warmUp; i < o.repeats; i++ {
-		s, err := spawnTrial(ctx, r, stderr)
-		if err != nil {
-			return result{}, err
-		}
-		ours = append(ours, s)
-		if len(o.peer) > 0 && peerCase != "-" && peerErr == nil {
-			s, peerErr = runPeer(ctx, o, peerCase, s, stderr)
-			theirs = append(theirs, s)
-		}
+// peerCase returns what the peer calls a case's work, or "" if there is none to compare with.
+func (o *options) peerCase(c Case) string {
+	if name := cmp.Or(o.peerCases[c.Name], c.Peer, c.Name); len(o.peer) > 0 && name != "-" {
+		return name
 	}
-	summary := summarize(ours[o.warmUp:])
-	if peerErr != nil {
-		return summary, fmt.Errorf("the peer: %w", peerErr)
-	}
-	if theirs != nil {
-		summary.compare(summarize(theirs[o.warmUp:]))
-	}
-	return summary, nil
+	return ""
 }
 
-// runPeer has the peer do the work that one of our runs did.
-func runPeer(ctx context.Context, o *options, name string, ours sample, stderr io.Writer) (sample, error) {
-	args := slices.Concat(o.peer[1:], strings.Fields(name),
-		[]string{"--workers", strconv.Itoa(ours.Workers), "--processes", strconv.Itoa(ours.Processes)})
+// groups puts together the cases that have the same peer.
+func (o *options) groups() (groups [][]Case) {
+	for _, c := range o.cases {
+		name := o.peerCase(c)
+		if i := slices.IndexFunc(groups, func(g []Case) bool { return name != "" && o.peerCase(g[0]) == name }); i >= 0 {
+			groups[i] = append(groups[i], c)
+		} else {
+			groups = append(groups, []Case{c})
+		}
+	}
+	return groups
+}
+
+// A series is the runs of one case so far, warm-up included.
+type series struct {
+	Case
+	ours, theirs []sample
+	err, peerErr error
+}
+
+// measure has a group's cases take turns with their peer, so that all meet the same
+// machine. If only the peer fails, the results stand beside the error.
+func measure(ctx context.Context, o *options, group []Case, stderr io.Writer) (results []result, err error) {
+	all := make([]series, len(group))
+	for i, c := range group {
+		all[i].Case = c
+	}
+	for range o.warmUp + o.repeats {
+		peer := peerRuns{}
+		for i := range all {
+			all[i].extend(ctx, o, peer, stderr)
+		}
+	}
+	for _, s := range all {
+		if s.err != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", s.Name, s.err))
+			continue
+		}
+		r := summarize(s.ours[o.warmUp:])
+		if r.Repeats, r.WarmUp = o.repeats, o.warmUp; s.peerErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: the peer: %w", s.Name, s.peerErr))
+		} else if s.theirs != nil {
+			r.compare(summarize(s.theirs[o.warmUp:]))
+		}
+		if len(r.Metrics) > 0 { // not so in the other processes of a cluster
+			results = append(results, r)
+		}
+	}
+	return results, err
+}
+
+// peerRuns are those of one turn, by their arguments. Cases that do the same work share one.
+type peerRuns map[string]func() (sample, error)
+
+func (s *series) extend(ctx context.Context, o *options, peer peerRuns, stderr io.Writer) {
+	if s.err != nil {
+		return
+	}
+	r := o.trial
+	r.Case = s.Name
+	var ours, theirs sample
+	ours, s.err = spawnTrial(ctx, r, stderr)
+	if s.ours = append(s.ours, ours); s.err != nil || s.peerErr != nil || o.peerCase(s.Case) == "" {
+		return
+	}
+	args := peerArgs(o.peerCase(s.Case), ours)
+	work := strings.Join(args, " ")
+	if peer[work] == nil {
+		peer[work] = sync.OnceValues(func() (sample, error) { return runPeer(ctx, o, args, stderr) })
+	}
+	theirs, s.peerErr = peer[work]()
+	theirs.Workers, theirs.Processes = ours.Workers, ours.Processes
+	s.theirs = append(s.theirs, theirs)
+}
+
+// peerArgs asks for the work that one of our runs did.
+func peerArgs(name string, ours sample) []string {
+	args := append(strings.Fields(name), "--workers", strconv.Itoa(ours.Workers), "--processes", strconv.Itoa(ours.Processes))
 	if ours.RMAT {
 		args = append(args, "--rmat")
 	}
 	for _, size := range slices.Sorted(maps.Keys(ours.Sizes)) {
 		args = append(args, "--set", fmt.Sprint(size, "=", ours.Sizes[size]))
 	}
+	return args
+}
+
+func runPeer(ctx context.Context, o *options, args []string, stderr io.Writer) (sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, o.trial.Timeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, o.peer[0], args...)
+	cmd := exec.CommandContext(ctx, o.peer[0], slices.Concat(o.peer[1:], args)...)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // it may have children to stop
-	s, err := readSample(cmd, stderr)
-	s.Workers, s.Processes = ours.Workers, ours.Processes
-	return s, err
+	return readSample(cmd, stderr)
 }
 
 func summarize(samples []sample) result {

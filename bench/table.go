@@ -12,19 +12,19 @@ import (
 func printJSON(w io.Writer, value any) error { return json.NewEncoder(w).Encode(value) }
 
 // printRows prints a case's part of the table, so that it shows as soon as it is known.
-func printRows(w io.Writer, r result, heading, peer bool) {
+func printRows(w io.Writer, o *options, r result, heading bool) {
 	row := func(name, metric, ours, spread, theirs, theirSpread, ratio string) {
-		line := fmt.Sprintf("%-20s %-16s %9s %7s", name, metric, ours, spread)
-		if peer {
+		line := fmt.Sprintf("%-*s  %-20s %9s %7s", o.nameWidth(), name, metric, ours, spread)
+		if len(o.peer) > 0 {
 			line += fmt.Sprintf(" %9s %7s %8s", theirs, theirSpread, ratio)
 		}
 		fmt.Fprintln(w, strings.TrimRight(line, " "))
 	}
 	if heading {
-		fmt.Fprintf(w, "%s; spread is (greatest - least) / median\n\n", r.layout())
+		fmt.Fprintf(w, "%s; spread is (greatest - least) / median\n\n", r.method())
 		row("case", "metric", "median", "spread", "peer", "spread", "ratio")
 	}
-	for _, metric := range slices.Sorted(maps.Keys(r.Metrics)) {
+	for _, metric := range r.metricNames() {
 		var theirs, theirSpread, ratio string
 		if times, ok := r.Ratios[metric]; ok {
 			theirs, theirSpread, ratio = figure(r.Peer.Metrics[metric]), r.Peer.spread(metric), fmt.Sprintf("%.2fx", times)
@@ -33,8 +33,25 @@ func printRows(w io.Writer, r result, heading, peer bool) {
 	}
 }
 
-func (s sample) layout() string {
-	return fmt.Sprintf("processes: %d, workers in each: %d", s.Processes, s.Workers)
+func (o *options) nameWidth() int {
+	width := len("case")
+	for _, c := range o.cases {
+		width = max(width, len(c.Name))
+	}
+	return width
+}
+
+// metricNames has the case's own metrics first, and then its memory.
+func (r *result) metricNames() []string {
+	names := slices.Sorted(maps.Keys(r.Metrics))
+	if i := slices.Index(names, "peak_mib"); i >= 0 {
+		names = append(slices.Delete(names, i, i+1), "peak_mib")
+	}
+	return names
+}
+
+func (r *result) method() string {
+	return fmt.Sprintf("processes: %d, workers in each: %d; medians of %d after %d to warm up", r.Processes, r.Workers, r.Repeats, r.WarmUp)
 }
 
 func (r *result) spread(metric string) string {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/splitmix"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/checkpoint"
 	"github.com/gyre/gyre/timely/window"
@@ -19,7 +20,7 @@ const (
 )
 
 func eventAt(i int) (key uint64, value int64, milli int) {
-	return mix(uint64(i)+golden) % eventKeys, int64(i % 1000), i / eventsPerMilli
+	return splitmix.Draw(uint64(i), 0) % eventKeys, int64(i % 1000), i / eventsPerMilli
 }
 
 func init() {
@@ -27,7 +28,7 @@ func init() {
 	slide := windowCase{events: 20_000_000, kind: window.Sliding(10*time.Second, 2*time.Second), oracle: alignedAnswer(10_000, 2000)}
 	session := windowCase{events: 20_000_000, kind: window.Session(2 * time.Second), oracle: sessionAnswer(2000)}
 	checkpointed := tumble
-	checkpointed.checkpoints = time.Second
+	checkpointed.events, checkpointed.checkpoints = 200_000_000, true // long enough for several
 	register(
 		Case{Name: "window-tumble", About: "count and sum by key, in windows of 10 s", Run: tumble.run},
 		Case{Name: "window-slide", About: "likewise, in windows of 10 s every 2 s", Run: slide.run},
@@ -40,7 +41,7 @@ type windowCase struct {
 	events      int
 	kind        window.Kind
 	oracle      func(events int) Answer
-	checkpoints time.Duration
+	checkpoints bool
 }
 
 func (c windowCase) run(ctx context.Context, t *Trial) error {
@@ -53,7 +54,7 @@ func (c windowCase) run(ctx context.Context, t *Trial) error {
 	type row = window.Event[window.Result[uint64, totals]]
 	n := t.Size("events", c.events, 25_000)
 	t.Expect(func() Answer { return c.oracle(n) })
-	if c.checkpoints > 0 {
+	if c.checkpoints {
 		dir, err := t.sharedDir(ctx)
 		if err != nil {
 			return err
@@ -61,7 +62,8 @@ func (c windowCase) run(ctx context.Context, t *Trial) error {
 		if t.First() {
 			defer os.RemoveAll(dir)
 		}
-		t.Config.Checkpoints = timely.Checkpoints{Store: checkpoint.Dir(dir), Every: c.checkpoints}
+		every := time.Duration(t.Size("every_ms", 1000, 1000)) * time.Millisecond
+		t.Config.Checkpoints = timely.Checkpoints{Store: checkpoint.Dir(dir), Every: every}
 	}
 	elapsed, err := t.Time(ctx, func(g *timely.Graph) {
 		events, _ := window.FromEvents(generateEvents(g, n), 0)
@@ -83,7 +85,7 @@ func (c windowCase) run(ctx context.Context, t *Trial) error {
 	return err
 }
 
-// sharedDir returns a new folder, the same in every process of one machine.
+// sharedDir returns a new folder in process 0's $TMPDIR, which all machines must share.
 func (t *Trial) sharedDir(ctx context.Context) (dir string, err error) {
 	g := timely.NewGraph()
 	made := timely.Generate(g, "make folder", func(v *timely.Vertex, out *timely.Output[string]) error {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"sync"
+
+	"github.com/gyre/gyre/internal/splitmix"
 )
 
 // A Generator is a graph on the vertices 0 to Nodes-1 whose every edge can be
@@ -38,21 +40,12 @@ func newGenerator(nodes, edges uint64, fill func([]Edge[uint32], uint64)) (Gener
 	return Generator{nodes, edges, fill}, nil
 }
 
-// splitmix64 returns output i, from 0, of the SplitMix64 generator.
-func splitmix64(seed, i uint64) uint64 {
-	z := seed + (i+1)*0x9e3779b97f4a7c15
-	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
-	z = (z ^ z>>27) * 0x94d049bb133111eb
-	return z ^ z>>31
-}
-
 // Uniform returns a graph whose edges join uniformly random vertices. Edge i
 // scales the low and the high half of output i of SplitMix64 to nodes.
 func Uniform(nodes, edges, seed uint64) (Generator, error) {
 	return newGenerator(nodes, edges, func(dst []Edge[uint32], first uint64) {
 		for i := range dst {
-			h := splitmix64(seed, first+uint64(i))
-			dst[i] = Edge[uint32]{uint32(h & math.MaxUint32 * nodes >> 32), uint32(h >> 32 * nodes >> 32)}
+			dst[i].From, dst[i].To = splitmix.Two(splitmix.Draw(seed, first+uint64(i)), nodes)
 		}
 	})
 }
@@ -82,14 +75,14 @@ func RMAT(nodes, edges, seed uint64) (Generator, error) {
 	mask := uint64(1)<<scale - 1
 	return newGenerator(nodes, edges, func(dst []Edge[uint32], first uint64) {
 		for i := range dst {
-			state := splitmix64(seed, first+uint64(i))
+			state := splitmix.Draw(seed, first+uint64(i))
 			for h, draws := state, uint64(0); ; {
 				var from, to uint64
 				for level := 0; level < scale; level += 2 * rmatLevels {
 					a, b := table.draw(uint32(h)), table.draw(uint32(h>>32))
 					from = from<<(2*rmatLevels) | a&rmatMask<<rmatLevels | b&rmatMask
 					to = to<<(2*rmatLevels) | a&^rmatMask | b>>rmatLevels
-					h, draws = splitmix64(state, draws), draws+1
+					h, draws = splitmix.Draw(state, draws), draws+1
 				}
 				if from, to = from&mask, to&mask; from < nodes && to < nodes {
 					dst[i] = Edge[uint32]{uint32(from), uint32(to)}
@@ -148,7 +141,7 @@ var rmatTable = sync.OnceValue(func() *aliasTable {
 func (g Generator) Shuffled(seed uint64) Generator {
 	width := bits.Len64(g.nodes - 1)
 	mask, shift := uint64(1)<<width-1, width/2+1
-	keys := [...]uint64{splitmix64(seed, 0), splitmix64(seed, 1), splitmix64(seed, 2), splitmix64(seed, 3)}
+	keys := [...]uint64{splitmix.Draw(seed, 0), splitmix.Draw(seed, 1), splitmix.Draw(seed, 2), splitmix.Draw(seed, 3)}
 	// Each step permutes the numbers up to mask; repeating it until the result
 	// is a vertex again permutes the vertices.
 	permute := func(vertex uint32) uint32 {
