@@ -25,9 +25,9 @@ type position struct {
 type partition struct {
 	position
 	saved  position
-	end    int64     // the last stable offset, as far as is known
-	active time.Time // when it last gave a message
-	open   bool      // it is being fetched
+	end    int64         // the last stable offset, as far as is known
+	quiet  time.Duration // for how long it has been seen to have nothing new
+	open   bool          // it is being fetched
 	idle   bool
 	ended  bool
 	stored bool // saved is in a checkpoint

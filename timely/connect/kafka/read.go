@@ -25,7 +25,8 @@ type ReadOptions struct {
 	// EpochEvery is how long an epoch stays open: 100 ms by default.
 	EpochEvery time.Duration
 	// IdleAfter is how long a partition is quiet, with nothing left to read, before
-	// [ReadSplits] stops it from holding the watermark back: 10 s by default.
+	// [ReadSplits] stops it from holding the watermark back: 10 s by default. An outage
+	// of the cluster does not count.
 	IdleAfter time.Duration
 	// RefreshEvery is how often to look for new partitions: 10 s by default.
 	RefreshEvery time.Duration

@@ -3,14 +3,17 @@ package kafka
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/http/httptest"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect"
@@ -124,6 +127,42 @@ func TestAnIdlePartitionDoesNotHoldWindowsOpen(t *testing.T) {
 	got, err := next(2)
 	must(t, err)
 	expect(t, got, "2", "1")
+}
+
+func TestAnOutageIsNotIdleness(t *testing.T) {
+	const idleAfter = 300 * time.Millisecond
+	f, cluster := fake(t)
+	b := benchOn(t, cluster)
+	topic := b.topic(2)
+	var down atomic.Bool
+	f.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if key := kmsg.Key(request.Key()); down.Load() && (key == kmsg.Fetch || key == kmsg.ListOffsets) {
+			f.KeepControl()
+			return nil, errors.New("the broker is down"), true
+		}
+		return nil, nil, false
+	})
+	next := tap(b, 2, func(g *timely.Graph) timely.Stream[string] {
+		return timely.Map(ReadSplits(g, b.Cluster, topic, text, ReadOptions{EpochEvery: quickly, IdleAfter: idleAfter}), func(r window.SplitRecord[string]) string {
+			return fmt.Sprint(map[window.Signal]string{window.Opened: "opened", window.Idle: "idle"}[r.Signal], r.Value)
+		})
+	})
+	expectNext := func(want ...string) {
+		t.Helper()
+		got, err := next(len(want))
+		must(t, err)
+		expect(t, got, want...)
+	}
+	expectNext("opened", "opened")
+	down.Store(true)
+	time.Sleep(2 * idleAfter)
+	b.produce(topic, 0, "a")
+	b.produce(topic, 1, "b")
+	down.Store(false)
+	expectNext("a", "b")
+	expectNext("idle", "idle")
+	down.Store(true)
+	expectNext("opened", "opened")
 }
 
 func TestFaultsOfTheClusterAreErrors(t *testing.T) {

@@ -22,6 +22,10 @@ const (
 	defaultRefresh = 10 * time.Second
 	// pollRecords bounds one turn of the vertex.
 	pollRecords = 8192
+	// idleSurveys is how many surveys there are, at least, within IdleAfter.
+	idleSurveys = 4
+	// A survey that is later than outageAfter shows an outage.
+	outageAfter = time.Second
 )
 
 // source is the vertex that reads one worker's partitions. Two goroutines wait for
@@ -42,6 +46,7 @@ type source[T any] struct {
 	news       chan news
 	partitions partitions
 	heard      time.Time // when a message last came
+	surveyed   time.Time // when the cluster last answered
 	sent       bool      // in this epoch
 }
 
@@ -76,7 +81,7 @@ func (s *source[T]) pull(epoch uint64) (timely.Status, error) {
 	case s.StopAtEnd && s.finished():
 		return timely.Done, nil
 	case s.clock.Due():
-		s.noteIdle()
+		s.noteOutage()
 		return s.clock.End(!s.sent), nil
 	case more:
 		return timely.More, nil
@@ -92,7 +97,9 @@ func (s *source[T]) step() (bool, error) {
 	select {
 	case n := <-s.news:
 		if n.survey != nil {
-			return true, s.adopt(n.survey)
+			err := s.adopt(n.survey)
+			s.noteIdle()
+			return true, err
 		}
 		for _, fetch := range n.fetches {
 			for _, topic := range fetch.Topics {
@@ -181,14 +188,18 @@ func (s *source[T]) survey(ctx context.Context, since time.Time) (*survey, error
 	return &found, nil
 }
 
-// refresh finds new partitions. It is also what notices that the cluster is gone,
+func (s *source[T]) idleAfter() time.Duration { return cmp.Or(s.IdleAfter, beat.DefaultIdleAfter) }
+
+func (s *source[T]) surveyEvery() time.Duration {
+	return min(cmp.Or(s.RefreshEvery, defaultRefresh), max(s.idleAfter()/idleSurveys, time.Millisecond))
+}
+
+// refresh finds new and idle partitions. It is also what notices that the cluster is gone,
 // since fetches are retried for ever.
 func (s *source[T]) refresh(ctx context.Context) {
-	ticker := time.NewTicker(cmp.Or(s.RefreshEvery, defaultRefresh))
-	defer ticker.Stop()
 	for {
 		select {
-		case <-ticker.C:
+		case <-time.After(s.surveyEvery()):
 			found, err := s.survey(ctx, time.Time{})
 			s.tell(ctx, news{survey: found, err: err})
 		case <-ctx.Done():
@@ -199,6 +210,7 @@ func (s *source[T]) refresh(ctx context.Context) {
 
 // adopt starts to fetch the partitions that are new to this vertex.
 func (s *source[T]) adopt(found *survey) error {
+	s.surveyed = time.Now()
 	offsets := map[int32]kgo.Offset{}
 	for number, e := range found.extents {
 		p := s.partitions[number]
@@ -216,7 +228,7 @@ func (s *source[T]) adopt(found *survey) error {
 		case p.Next > max(e.end, e.since):
 			return fmt.Errorf("partition %d ends at offset %d, but was read up to %d", number, e.end, p.Next)
 		}
-		p.open, p.active, s.heard = true, time.Now(), time.Now()
+		p.open, s.heard = true, time.Now()
 		if p.ended = s.StopAtEnd && p.Next >= p.end; p.ended {
 			s.signal(number, window.Ended)
 		} else {
@@ -257,7 +269,7 @@ func (s *source[T]) send(fetched *kgo.FetchPartition) error {
 		}
 		value, err := s.decode(Message{r.Key, r.Value, r.Headers, r.Timestamp, r.Partition, r.Offset})
 		if err == nil {
-			p.active, p.idle = s.heard, false
+			p.quiet, p.idle = 0, false
 			s.out.Send(item[T]{SplitRecord: window.SplitRecord[T]{Value: value, Split: r.Partition}})
 		} else if err = s.reject(r, err); err != nil {
 			return fmt.Errorf("offset %d: %w", r.Offset, err)
@@ -287,13 +299,29 @@ func (s *source[T]) signal(number int32, signal window.Signal) {
 	s.out.Send(item[T]{SplitRecord: window.SplitRecord[T]{Split: number, Signal: signal}})
 }
 
-// noteIdle leaves out a partition with messages still to come: those would be late.
+// noteIdle follows a survey. Quiet is counted in surveys and not by the clock, since
+// during an outage nobody knows whether messages are waiting, and those would be late.
 func (s *source[T]) noteIdle() {
-	limit := time.Now().Add(-cmp.Or(s.IdleAfter, beat.DefaultIdleAfter))
 	for number, p := range s.partitions {
-		if !p.idle && !p.ended && p.Next >= p.end && p.active.Before(limit) {
+		if p.idle || p.Next < p.end {
+			continue
+		}
+		if p.quiet += s.surveyEvery(); p.quiet > s.idleAfter() {
 			p.idle = true
 			s.signal(number, window.Idle)
+		}
+	}
+}
+
+// noteOutage makes idle partitions hold the watermark again while the cluster does not answer.
+func (s *source[T]) noteOutage() {
+	if s.StopAtEnd || time.Since(s.surveyed) < s.surveyEvery()+outageAfter {
+		return
+	}
+	for number, p := range s.partitions {
+		if p.quiet = 0; p.idle {
+			p.idle = false
+			s.signal(number, window.Opened)
 		}
 	}
 }
