@@ -2,7 +2,6 @@ package textfile_test
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -18,20 +17,14 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/klauspost/compress/zstd"
 	"go.uber.org/goleak"
 
 	"github.com/gyre/gyre/timely/connect/textfile"
+
+	"github.com/gyre/gyre/internal/texttest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -40,35 +33,17 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func write(t testing.TB, name, data string) string {
-	path := filepath.Join(t.TempDir(), name)
-	check(t, os.WriteFile(path, []byte(data), 0o600))
-	return path
-}
-
 func open(t testing.TB, path string, opts textfile.Options) *textfile.File {
-	f := must(textfile.Open(t.Context(), path, opts))
+	f := texttest.Must(textfile.Open(t.Context(), path, opts))
 	t.Cleanup(func() { check(t, f.Close()) })
 	return f
 }
 
-func gzipped(s string) string {
-	var b bytes.Buffer
-	w := must(gzip.NewWriterLevel(&b, gzip.BestSpeed))
-	must(io.WriteString(w, s))
-	must(0, w.Close())
-	return b.String()
-}
-
-var zstdEncoder = must(zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)))
-
-func zstded(s string) string { return string(zstdEncoder.EncodeAll([]byte(s), nil)) }
-
 var encodings = map[string]func(string) string{
 	"plain": func(s string) string { return s },
 	"bom":   func(s string) string { return "\ufeff" + s },
-	"gzip":  func(s string) string { return gzipped(s[:len(s)/2]) + gzipped(s[len(s)/2:]) },
-	"zstd":  func(s string) string { return zstded("\ufeff"+s[:len(s)/2]) + zstded(s[len(s)/2:]) },
+	"gzip":  func(s string) string { return texttest.Gzip(s[:len(s)/2]) + texttest.Gzip(s[len(s)/2:]) },
+	"zstd":  func(s string) string { return texttest.Zstd("\ufeff"+s[:len(s)/2]) + texttest.Zstd(s[len(s)/2:]) },
 	"utf16": func(s string) string {
 		var b []byte
 		for _, u := range utf16.Encode([]rune("\ufeff" + s)) {
@@ -126,10 +101,10 @@ func TestSplitsDependOnlyOnTheText(t *testing.T) {
 			}
 		}
 		for name, encode := range encodings {
-			path := write(t, "f", encode(text))
+			path := texttest.Save(t, "f", encode(text))
 			f, got := open(t, path, textfile.Options{SplitSize: size}), map[int]string{}
 			for part := range parts {
-				for i, split := range must(splits(t, f, textfile.Share{Part: part, Parts: parts, From: from})) {
+				for i, split := range texttest.Must(splits(t, f, textfile.Share{Part: part, Parts: parts, From: from})) {
 					if got[i] += split; i%parts != part {
 						t.Fatalf("part %d of %d read split %d", part, parts, i)
 					}
@@ -152,13 +127,13 @@ func checkLines(t *testing.T, f *textfile.File, path, text string, lines [][]int
 	if got, want := f.ErrorAt(t.Context(), int64(lines[mid][0]), io.EOF).Error(), fmt.Sprintf("%s:%d: EOF", path, mid+1); got != want {
 		t.Fatalf("%q: got %s, want %s", text, got, want)
 	}
-	first, resumed := must(textfile.OpenLines(t.Context(), path)), must(textfile.OpenLines(t.Context(), path))
+	first, resumed := texttest.Must(textfile.OpenLines(t.Context(), path)), texttest.Must(textfile.OpenLines(t.Context(), path))
 	for range mid {
-		must(first.Next())
+		texttest.Must(first.Next())
 	}
 	check(t, resumed.SkipTo(first.Offset()))
 	for i, at := range lines[mid:] {
-		if got := must(resumed.Next()); string(got) != strings.TrimRight(text[at[0]:at[1]], "\r\n") || resumed.Line() != int64(mid+i+1) {
+		if got := texttest.Must(resumed.Next()); string(got) != strings.TrimRight(text[at[0]:at[1]], "\r\n") || resumed.Line() != int64(mid+i+1) {
 			t.Fatalf("%q: line %d is %q", text, resumed.Line(), got)
 		}
 	}
@@ -170,9 +145,9 @@ func checkLines(t *testing.T, f *textfile.File, path, text string, lines [][]int
 
 func TestCutArchiveIsAnError(t *testing.T) {
 	text := strings.Repeat("some words\n1 2\n", 20)
-	for name, whole := range map[string]string{"f.gz": gzipped(text), "f.zst": zstded(text)} {
+	for name, whole := range map[string]string{"f.gz": texttest.Gzip(text), "f.zst": texttest.Zstd(text)} {
 		for n := range len(whole) {
-			_, err := splits(t, open(t, write(t, name, whole[:n]), textfile.Options{SplitSize: 16}), textfile.Share{})
+			_, err := splits(t, open(t, texttest.Save(t, name, whole[:n]), textfile.Options{SplitSize: 16}), textfile.Share{})
 			if at, ok := errors.AsType[*textfile.Error](err); !ok || at.Line == 0 || !strings.Contains(err.Error(), "cut short") {
 				t.Errorf("%d of %d bytes of %s: %v", n, len(whole), name, err)
 			}
@@ -183,7 +158,7 @@ func TestCutArchiveIsAnError(t *testing.T) {
 func TestLineLimit(t *testing.T) {
 	longest := strings.Repeat("x", textfile.MaxLine)
 	for _, prefix := range []string{"", "\ufeff"} {
-		_, err := splits(t, open(t, write(t, "f", prefix+"a\n"+longest+"\r\n"+longest+"x\n"), textfile.Options{}), textfile.Share{})
+		_, err := splits(t, open(t, texttest.Save(t, "f", prefix+"a\n"+longest+"\r\n"+longest+"x\n"), textfile.Options{}), textfile.Share{})
 		if at, ok := errors.AsType[*textfile.Error](err); !ok || at.Line != 3 || !errors.Is(err, textfile.ErrLongLine) {
 			t.Errorf("got %v, want a long line 3", err)
 		}
@@ -191,8 +166,8 @@ func TestLineLimit(t *testing.T) {
 }
 
 func TestContinuesKeepsRecordsWhole(t *testing.T) {
-	f := open(t, write(t, "f", "a\n\"b\nc\nd\"\ne\n"), textfile.Options{SplitSize: 1})
-	got := must(splits(t, f, textfile.Share{Continues: func(lines []byte, inside bool) bool {
+	f := open(t, texttest.Save(t, "f", "a\n\"b\nc\nd\"\ne\n"), textfile.Options{SplitSize: 1})
+	got := texttest.Must(splits(t, f, textfile.Share{Continues: func(lines []byte, inside bool) bool {
 		return inside != (bytes.Count(lines, []byte(`"`))%2 == 1)
 	}}))
 	if want := map[int]string{0: "a\n", 2: "\"b\nc\nd\"\n", 10: "e\n"}; !maps.Equal(got, want) {
@@ -201,7 +176,7 @@ func TestContinuesKeepsRecordsWhole(t *testing.T) {
 }
 
 func TestFileThatShrinks(t *testing.T) {
-	path := write(t, "f", strings.Repeat("line\n", 100))
+	path := texttest.Save(t, "f", strings.Repeat("line\n", 100))
 	f := open(t, path, textfile.Options{SplitSize: 64})
 	check(t, os.Truncate(path, 200))
 	if _, err := splits(t, f, textfile.Share{}); err == nil || !strings.Contains(err.Error(), "shrank") {
@@ -222,10 +197,10 @@ func stdin(t *testing.T) *os.File {
 func TestPipe(t *testing.T) {
 	for _, onePass := range []bool{false, true} {
 		w := stdin(t)
-		must(w.WriteString(gzipped("a\nb\n")))
+		texttest.Must(w.WriteString(texttest.Gzip("a\nb\n")))
 		check(t, w.Close())
-		f := must(textfile.Open(t.Context(), "-", textfile.Options{OnePass: onePass}))
-		if got := must(splits(t, f, textfile.Share{})); got[0] != "a\nb\n" {
+		f := texttest.Must(textfile.Open(t.Context(), "-", textfile.Options{OnePass: onePass}))
+		if got := texttest.Must(splits(t, f, textfile.Share{})); got[0] != "a\nb\n" {
 			t.Errorf("got %#v", got)
 		}
 		if _, err := splits(t, f, textfile.Share{}); (err != nil) != onePass {
@@ -241,11 +216,11 @@ func TestPipe(t *testing.T) {
 func TestLinesFollowsAnOpenPipe(t *testing.T) {
 	w := stdin(t)
 	ctx, cancel := context.WithCancel(t.Context())
-	lines := must(textfile.OpenLines(ctx, "-"))
+	lines := texttest.Must(textfile.OpenLines(ctx, "-"))
 	var got []string
 	for _, sent := range []string{"first\r", "\nb\n", "c\r"} {
-		must(w.WriteString(sent))
-		got = append(got, string(must(lines.Next())))
+		texttest.Must(w.WriteString(sent))
+		got = append(got, string(texttest.Must(lines.Next())))
 	}
 	if !slices.Equal(got, []string{"first", "b", "c"}) {
 		t.Errorf("got %q", got)
@@ -259,9 +234,9 @@ func TestLinesFollowsAnOpenPipe(t *testing.T) {
 
 func TestNoAllocationPerBlock(t *testing.T) {
 	for _, name := range []string{"plain", "bom"} {
-		f := open(t, write(t, "f", encodings[name](strings.Repeat("a line\n", 5000))), textfile.Options{SplitSize: 100})
+		f := open(t, texttest.Save(t, "f", encodings[name](strings.Repeat("a line\n", 5000))), textfile.Options{SplitSize: 100})
 		r := f.Scan(t.Context(), textfile.Share{}).Reader()
-		if n := testing.AllocsPerRun(100, func() { must(r.Next()) }); n > 0 {
+		if n := testing.AllocsPerRun(100, func() { texttest.Must(r.Next()) }); n > 0 {
 			t.Errorf("%s: %v allocations a block", name, n)
 		}
 	}
@@ -269,17 +244,17 @@ func TestNoAllocationPerBlock(t *testing.T) {
 
 func Example() {
 	path := filepath.Join(os.TempDir(), fmt.Sprint("textfile-example-", os.Getpid()))
-	must(0, os.WriteFile(path, []byte("one\r\ntwo\r\nthree"), 0o600))
-	defer func() { must(0, os.Remove(path)) }()
+	texttest.Must(0, os.WriteFile(path, []byte("one\r\ntwo\r\nthree"), 0o600))
+	defer func() { texttest.Must(0, os.Remove(path)) }()
 
 	ctx := context.Background()
-	f := must(textfile.Open(ctx, path, textfile.Options{Name: "words.txt"}))
-	defer func() { must(0, f.Close()) }()
+	f := texttest.Must(textfile.Open(ctx, path, textfile.Options{Name: "words.txt"}))
+	defer func() { texttest.Must(0, f.Close()) }()
 	scan := f.Scan(ctx, textfile.Share{}) // one for each process
 	defer scan.Close()
 	r := scan.Reader() // one for each worker
 	for block, err := r.Next(); !errors.Is(err, io.EOF); block, err = r.Next() {
-		for text := must(block, err).Text; len(text) > 0; {
+		for text := texttest.Must(block, err).Text; len(text) > 0; {
 			line, rest := textfile.CutLine(text)
 			if len(line) > 3 {
 				fmt.Println(block.ErrorAt(len(block.Text)-len(text), fmt.Errorf("%s is too long", line)))

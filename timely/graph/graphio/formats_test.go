@@ -1,44 +1,21 @@
 package graphio
 
 import (
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/gyre/gyre/internal/texttest"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func write(t testing.TB, name, text string) string {
-	path := filepath.Join(t.TempDir(), name)
-	must(0, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func gzipped(s string) string {
-	var b bytes.Buffer
-	w := must(gzip.NewWriterLevel(&b, gzip.BestSpeed))
-	must(io.WriteString(w, s))
-	must(0, w.Close())
-	return b.String()
-}
 
 // A plan says how to read a file.
 type plan struct {
@@ -54,7 +31,7 @@ func load(t testing.TB, path string, p plan) (rows []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { must(0, f.Close()) }()
+	defer func() { texttest.Must(0, f.Close()) }()
 	err = ErrWiderID
 	for kind := max(f.IDKind(), p.narrowest); errors.Is(err, ErrWiderID); kind++ {
 		rows, err = []func(testing.TB, *File, plan) ([]string, error){loadAs[uint32], loadAs[uint64], loadAs[Name]}[kind](t, f, p)
@@ -200,11 +177,11 @@ func TestFormats(t *testing.T) {
 	for _, c := range formats {
 		t.Run(c.name, func(t *testing.T) {
 			if c.opts.Name = "g"; c.vertices != "" {
-				c.opts.Vertices = write(t, "v", c.vertices)
+				c.opts.Vertices = texttest.Save(t, "v", c.vertices)
 			}
 			for _, text := range []string{c.text, strings.TrimSuffix(c.text, "\n"), strings.ReplaceAll(c.text, "\n", "\r"),
-				"\ufeff" + strings.ReplaceAll(c.text, "\n", "\r\n"), gzipped(c.text[:len(c.text)/2]) + gzipped(c.text[len(c.text)/2:])} {
-				path := write(t, "g", text)
+				"\ufeff" + strings.ReplaceAll(c.text, "\n", "\r\n"), texttest.Gzip(c.text[:len(c.text)/2]) + texttest.Gzip(c.text[len(c.text)/2:])} {
+				path := texttest.Save(t, "g", text)
 				for _, p := range []plan{{}, {Options: Options{SplitSize: 3}, parts: 2, readers: 2}, {Options: Options{SplitSize: 5}, readers: 3, narrowest: NameIDs}} {
 					c.opts.SplitSize = p.SplitSize
 					p.Options, p.weighted = c.opts, true
@@ -219,7 +196,7 @@ func TestFormats(t *testing.T) {
 }
 
 func TestWeightsAreReadOnlyWhenAsked(t *testing.T) {
-	if rows := must(load(t, write(t, "g", "1 2 -5\n3 4 friend\n"), plan{})); !slices.Equal(rows, []string{"1>2", "3>4"}) {
+	if rows := texttest.Must(load(t, texttest.Save(t, "g", "1 2 -5\n3 4 friend\n"), plan{})); !slices.Equal(rows, []string{"1>2", "3>4"}) {
 		t.Errorf("got %q", rows)
 	}
 }
@@ -227,13 +204,13 @@ func TestWeightsAreReadOnlyWhenAsked(t *testing.T) {
 func TestRowsPastTheHead(t *testing.T) {
 	head := strings.Repeat("1,2\n", headRows+1)
 	for last, want := range map[string]string{"4294967296,2": "4294967296>2", "3,007": "3>007", "\"a\nb\",2": `a\nb>2`} {
-		path := write(t, "g", head+last)
-		f := must(Open(t.Context(), path, Options{SplitSize: 1}))
+		path := texttest.Save(t, "g", head+last)
+		f := texttest.Must(Open(t.Context(), path, Options{SplitSize: 1}))
 		if _, err := loadAs[uint32](t, f, plan{}); f.IDKind() != Uint32IDs || !errors.Is(err, ErrWiderID) {
 			t.Errorf("%q: kind %v, %v", last, f.IDKind(), err)
 		}
-		must(0, f.Close())
-		if rows := must(load(t, path, plan{Options: Options{SplitSize: 1}, readers: 2})); len(rows) != headRows+2 || rows[headRows+1] != want {
+		texttest.Must(0, f.Close())
+		if rows := texttest.Must(load(t, path, plan{Options: Options{SplitSize: 1}, readers: 2})); len(rows) != headRows+2 || rows[headRows+1] != want {
 			t.Errorf("%q: %d rows, the last %q", last, len(rows), rows[len(rows)-1])
 		}
 	}
@@ -262,9 +239,9 @@ func TestDamagedFiles(t *testing.T) {
 // checkAgreement holds the fast path, in small splits and in parallel, against
 // the general parser reading names in one piece.
 func checkAgreement(t *testing.T, text string, size uint8, weighted bool) {
-	path := write(t, "g", text)
+	path := texttest.Save(t, "g", text)
 	if file, err := Open(t.Context(), path, Options{}); err == nil {
-		must(0, file.Close())
+		texttest.Must(0, file.Close())
 		if d := file.edges.declared; d != nil && d.vertices() > 1000 {
 			t.Skip("too many vertices to list")
 		}

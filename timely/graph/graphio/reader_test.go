@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/gyre/gyre/internal/texttest"
 )
 
 // naive reads blank-separated edges, Matrix Market and DIMACS as load reports them.
@@ -26,7 +28,7 @@ func naive(text, ext string, weighted bool) (rows []string) {
 			}
 		case !sized:
 			sized = true
-			for v := range must(strconv.Atoi(f[len(f)-2])) {
+			for v := range texttest.Must(strconv.Atoi(f[len(f)-2])) {
 				rows = append(rows, strconv.Itoa(v+1))
 			}
 		default:
@@ -34,7 +36,7 @@ func naive(text, ext string, weighted bool) (rows []string) {
 				f = f[1:]
 			}
 			if rows = append(rows, f[0]+">"+f[1]); weighted {
-				rows[len(rows)-1] += fmt.Sprint(":", must(strconv.ParseFloat(f[2], 64)))
+				rows[len(rows)-1] += fmt.Sprint(":", texttest.Must(strconv.ParseFloat(f[2], 64)))
 			}
 		}
 	}
@@ -58,7 +60,7 @@ func TestRandomIntegers(t *testing.T) {
 		if sep != " " {
 			text = strings.NewReplacer("\n ", "\n", "\r ", "\r", "  ", sep+" ", " ", sep, "\t", sep).Replace("\n" + text)
 		}
-		if got := must(load(t, write(t, "g", text), p)); !slices.Equal(got, want) {
+		if got := texttest.Must(load(t, texttest.Save(t, "g", text), p)); !slices.Equal(got, want) {
 			t.Fatalf("round %d: %d rows differ from the %d of a naive parser", round, len(got), len(want))
 		}
 	}
@@ -69,20 +71,20 @@ func TestPublishedGraphs(t *testing.T) {
 	if data == "" {
 		t.Skip("GYRE_DATA is not set")
 	}
-	paths := must(filepath.Glob(filepath.Join(data, "graphalytics", "*", "graph.e")))
+	paths := texttest.Must(filepath.Glob(filepath.Join(data, "graphalytics", "*", "graph.e")))
 	for _, name := range []string{"wiki-Vote.txt", "ca-GrQc.txt", "CollegeMsg.txt", "rome99.gr", "karate.mtx"} {
 		paths = append(paths, filepath.Join(data, "graphs", name))
 	}
 	for _, path := range paths {
 		ext := filepath.Ext(path)
 		p := plan{Options: Options{SplitSize: 997}, weighted: ext != ".txt", parts: 2, readers: 2}
-		want := naive(string(must(os.ReadFile(path))), ext, p.weighted)
+		want := naive(string(texttest.Must(os.ReadFile(path))), ext, p.weighted)
 		if ext == ".e" {
 			p.Vertices = strings.TrimSuffix(path, "e") + "v"
-			want = append(want, strings.Fields(string(must(os.ReadFile(p.Vertices))))...)
+			want = append(want, strings.Fields(string(texttest.Must(os.ReadFile(p.Vertices))))...)
 			slices.Sort(want)
 		}
-		if got := must(load(t, path, p)); !slices.Equal(got, want) {
+		if got := texttest.Must(load(t, path, p)); !slices.Equal(got, want) {
 			t.Errorf("%s: %d rows differ from the %d of a naive parser", path, len(got), len(want))
 		}
 	}
@@ -92,7 +94,7 @@ func TestNamesSortAsOutputDoes(t *testing.T) {
 	ids := []string{"0", "9", "10", "256", "18446744073709551615", "\x02", "-1", "007", "1.0", "18446744073709551616", "A", "a", "aa", "é"}
 	for i, a := range ids {
 		for j, b := range ids {
-			if x, y := must(ParseID[Name](a)), must(ParseID[Name](b)); cmp.Compare(x, y) != cmp.Compare(i, j) || x.String() != a {
+			if x, y := texttest.Must(ParseID[Name](a)), texttest.Must(ParseID[Name](b)); cmp.Compare(x, y) != cmp.Compare(i, j) || x.String() != a {
 				t.Errorf("%q, read as %q, is out of order with %q", a, x, b)
 			}
 		}
@@ -100,8 +102,8 @@ func TestNamesSortAsOutputDoes(t *testing.T) {
 }
 
 func TestChanges(t *testing.T) {
-	path := write(t, "c", "# c\r\n+ 1 2\r\n-\t1\t2\t0,5\r\ncommit\r\n\r\ncommit # again\r\n+ \"a b\" 007 3\r\n+,c d,e")
-	changes := must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true}))
+	path := texttest.Save(t, "c", "# c\r\n+ 1 2\r\n-\t1\t2\t0,5\r\ncommit\r\n\r\ncommit # again\r\n+ \"a b\" 007 3\r\n+,c d,e")
+	changes := texttest.Must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true}))
 	var got []string
 	var offset int64
 	change, err := ReadChange[uint32](changes)
@@ -111,30 +113,30 @@ func TestChanges(t *testing.T) {
 	if want := "{1 {1 2 1} 2}{-1 {1 2 0.5} 3}{0 {0 0 0} 4}{0 {0 0 0} 6}"; strings.Join(got, "") != want || !errors.Is(err, ErrWiderID) {
 		t.Errorf("got %v, then %v", got, err)
 	}
-	for _, c := range []*Changes{changes, must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true, Offset: offset}))} {
+	for _, c := range []*Changes{changes, texttest.Must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true, Offset: offset}))} {
 		for _, want := range []string{"{1 {a b 007 3} 7}", "{1 {c d e 1} 8}", "{0 {  0} 8}"} {
-			if got := fmt.Sprint(must(ReadChange[Name](c))); got != want {
+			if got := fmt.Sprint(texttest.Must(ReadChange[Name](c))); got != want {
 				t.Errorf("got %s, want %s", got, want)
 			}
 		}
 		if _, err := ReadChange[Name](c); !errors.Is(err, io.EOF) {
 			t.Errorf("at the end: %v", err)
 		}
-		must(0, c.Close())
+		texttest.Must(0, c.Close())
 	}
 	for _, bad := range []string{"+ 1", "1 2", "+1 2", "commit 3", "+ 1 2 -3", "+ a b c d", "- \"a b", "+,,b"} {
-		path := write(t, "c", "\n"+bad+"\n")
-		c := must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true}))
+		path := texttest.Save(t, "c", "\n"+bad+"\n")
+		c := texttest.Must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true}))
 		if _, err := ReadChange[Name](c); err == nil || !strings.HasPrefix(err.Error(), path+":2: ") {
 			t.Errorf("%q: %v", bad, err)
 		}
-		must(0, c.Close())
+		texttest.Must(0, c.Close())
 	}
 }
 
 func edgeList(n int, format string) string {
 	edges := make([]Edge[uint32], n)
-	must(Uniform(1e6, uint64(n), 1)).Fill(edges, 0)
+	texttest.Must(Uniform(1e6, uint64(n), 1)).Fill(edges, 0)
 	var b strings.Builder
 	for _, e := range edges {
 		fmt.Fprintf(&b, format, e.From, e.To)
@@ -143,12 +145,12 @@ func edgeList(n int, format string) string {
 }
 
 func TestIntegersAllocateNothing(t *testing.T) {
-	f := must(Open(t.Context(), write(t, "g", edgeList(30_000, "%d %d 0.5\n")), Options{SplitSize: 1000}))
+	f := texttest.Must(Open(t.Context(), texttest.Save(t, "g", edgeList(30_000, "%d %d 0.5\n")), Options{SplitSize: 1000}))
 	r, edges, weighted := NewScan[uint32](t.Context(), f, 0, 1).Reader(), make([]Edge[uint32], 100), make([]WeightedEdge[uint32], 100)
-	if n := testing.AllocsPerRun(100, func() { _, _ = must(r.Read(edges)), must(r.ReadWeighted(weighted)) }); n > 0 {
+	if n := testing.AllocsPerRun(100, func() { _, _ = texttest.Must(r.Read(edges)), texttest.Must(r.ReadWeighted(weighted)) }); n > 0 {
 		t.Errorf("%v allocations a batch", n)
 	}
-	must(0, f.Close())
+	texttest.Must(0, f.Close())
 }
 
 func BenchmarkRead(b *testing.B) {
@@ -166,9 +168,9 @@ func benchmarkRead[N ID](text string, weighted, compressed bool) func(*testing.B
 		b.ReportAllocs()
 		stored := text
 		if compressed {
-			stored = gzipped(text)
+			stored = texttest.Gzip(text)
 		}
-		f := must(Open(b.Context(), write(b, "g", stored), Options{}))
+		f := texttest.Must(Open(b.Context(), texttest.Save(b, "g", stored), Options{}))
 		edges, weights := make([]Edge[N], 1024), make([]WeightedEdge[N], 1024)
 		for b.Loop() {
 			scan := NewScan[N](b.Context(), f, 0, 1)
@@ -184,6 +186,6 @@ func benchmarkRead[N ID](text string, weighted, compressed bool) func(*testing.B
 				b.Fatal(err)
 			}
 		}
-		must(0, f.Close())
+		texttest.Must(0, f.Close())
 	}
 }

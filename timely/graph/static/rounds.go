@@ -5,6 +5,7 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/loop"
+	"github.com/gyre/gyre/progress"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/graph/graphio"
@@ -66,7 +67,7 @@ func (r *run[N, S, V]) start(v *scope.Vertex, body func(*S, *team) answer[N, V])
 // that gets any calls on all the others. The program starts at iteration 1, and
 // what it sends in one iteration is fed back to the next.
 func iterate[N graphio.ID, E, S, V any](name string, edges timely.Stream[E], vertices timely.Stream[N], p program[N, E, S, V]) timely.Stream[timely.Pair[N, V]] {
-	l := loop.New(edges.Scope(), name)
+	l := loop.New(edges.Scope(), name).Limit(progress.MaxIteration)
 	feedback := loop.NewFeedback[parcel](l)
 	stage := scope.NewStage(l.Scope(), "round")
 	edgesIn := scope.AddInput(stage, loop.Enter(l, edges), exchange.Pipeline[E]())
