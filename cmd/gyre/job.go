@@ -128,7 +128,7 @@ func (s *session) launchAll(ctx context.Context, inputs []string, program func(c
 		}
 		defer hide()
 		if s.first() && !s.delivers() {
-			if err := s.out.open(s.output, s.stdout); err != nil {
+			if err := s.out.open(ctx, s.output, s.stdout); err != nil {
 				return err
 			}
 		}

@@ -2,17 +2,13 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
-	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/connect"
 )
 
 // errReaderGone needs no message: it is what "| head" gives.
@@ -20,49 +16,34 @@ var errReaderGone = errors.New("the output was closed")
 
 // An output is standard output or the file of -o.
 type output struct {
-	w      io.Writer
-	file   *os.File
-	packer io.WriteCloser // compresses into file, if its name says so
-	path   string         // what file is renamed to, if anything
-	rows   int
-	next   uint64 // the epochs before this have been written
+	w    io.Writer
+	file timely.Destination[byte]
+	rows int
+	next uint64 // the epochs before this have been written
 }
 
-func (o *output) open(path string, stdout io.Writer) (err error) {
+func (o *output) open(ctx context.Context, path string, stdout io.Writer) error {
 	if o.w = stdout; path == "" || path == "-" {
 		return nil
 	}
-	earlier, _ := os.Stat(path) // if there is one
-	if earlier != nil && !earlier.Mode().IsRegular() {
-		o.file, err = os.OpenFile(path, os.O_WRONLY, 0) // a device or pipe must not be replaced
-		o.w = o.file
+	file := connect.File(path, nil, func(dst []byte, text timely.Epoch[byte]) ([]byte, error) { return append(dst, text.Records...), nil })
+	if _, err := file.Open(ctx, timely.Attempt{}); err != nil {
 		return err
 	}
-	mode := os.FileMode(0o666)
-	if earlier != nil {
-		mode = earlier.Mode().Perm() | 0o200
-	}
-	if link, _ := os.Lstat(path); earlier != nil && link != nil && link.Mode()&os.ModeSymlink != 0 {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-	}
-	o.file, err = os.OpenFile(path+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
-	if err != nil {
-		return err
-	}
-	switch o.w, o.path = o.file, path; strings.ToLower(filepath.Ext(path)) {
-	case ".gz":
-		o.packer = gzip.NewWriter(o.file)
-		o.w = o.packer
-	case ".zst":
-		o.packer, err = zstd.NewWriter(o.file, zstd.WithZeroFrames(true))
-		o.w = o.packer
-	}
-	return err
+	o.file, o.w = file, writerFunc(func(text []byte) error { return file.Commit(ctx, []timely.Epoch[byte]{{Records: text}}, 0) })
+	return nil
 }
 
-// Write takes whole rows, and buffers them only to compress.
+type writerFunc func(text []byte) error
+
+func (f writerFunc) Write(text []byte) (int, error) {
+	if err := f(text); err != nil {
+		return 0, err
+	}
+	return len(text), nil
+}
+
+// Write takes whole rows.
 func (o *output) Write(rows []byte) (int, error) {
 	o.rows += bytes.Count(rows, []byte{'\n'})
 	n, err := o.w.Write(rows)
@@ -72,25 +53,12 @@ func (o *output) Write(rows []byte) (int, error) {
 	return n, err
 }
 
-// close gives a complete file its name. An incomplete one stays, unless it is empty.
+// close gives a complete file its name.
 func (o *output) close(complete bool) error {
-	if o.packer != nil {
-		if err := o.packer.Close(); err != nil {
-			return errors.Join(err, o.file.Close())
-		}
-	}
-	switch {
-	case o.file == nil:
+	if o.file == nil {
 		return nil
-	case o.path == "", !complete && o.rows > 0:
-		return o.file.Close()
-	case !complete:
-		return errors.Join(o.file.Close(), os.Remove(o.file.Name()))
 	}
-	if err := errors.Join(o.file.Sync(), o.file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(o.file.Name(), o.path)
+	return o.file.Close(complete)
 }
 
 // A format writes one epoch's records as rows. It may reorder them.

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -185,6 +187,43 @@ func TestKilledAndStoppedJobsEndTheSame(t *testing.T) {
 	}
 	if r.finish(t); stopped == 0 {
 		t.Error("the job always finished before the signal")
+	}
+}
+
+func TestAFollowerWritesEachRowOnceThoughAProcessDies(t *testing.T) {
+	t.Parallel()
+	events := file(t, "events.csv", "t\n2024-05-01 10:00\n")
+	args := []string{
+		"window", events, "--time=t", "--tumble=1h", "--follow", "--lateness=0s", "--workers=1",
+		"--hosts", strings.Join(porttest.Addresses(t, 2), ","), "--checkpoint", t.TempDir(), "--checkpoint-every=1h",
+	}
+	start := func(cmd *exec.Cmd) (kill func()) {
+		if cmd.Stderr = t.Output(); cmd.Start() != nil {
+			t.Fatal("it did not start")
+		}
+		kill = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+		t.Cleanup(kill)
+		return kill
+	}
+	first := command(t, args...)
+	stdout, outErr := first.StdoutPipe()
+	log, openErr := os.OpenFile(events, os.O_WRONLY|os.O_APPEND, 0)
+	if err := errors.Join(outErr, openErr); err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	start(first)
+	rows, hour := bufio.NewReader(stdout), 10
+	for range 2 {
+		kill := start(command(t, append(args, "--process=1")...))
+		for range 3 {
+			fmt.Fprintf(log, "2024-05-01 %d:00\n", hour+1)
+			if got, err := rows.ReadString('\n'); got != onMayDay(fmt.Sprintf("@%d:00 @%d:00 _ 1", hour, hour+1)) {
+				t.Fatalf("the row for %d:00 is %q: %v", hour, got, err)
+			}
+			hour++
+		}
+		kill()
 	}
 }
 

@@ -14,6 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect"
 	"github.com/gyre/gyre/timely/graph/graphio"
@@ -52,15 +54,15 @@ func (e *windowEvent) Validate() error {
 	return err
 }
 
-type windowTotals = window.Two[int64, float64]
+type (
+	windowTotals = window.Two[int64, float64]
+	windowRow    = window.Result[string, windowTotals]
+)
 
 func (w *windowJob) run(ctx context.Context, s *session, args []string) error {
 	w.describe(s.parameters)
 	info, err := os.Stat(args[0])
 	live := w.read.Follow || args[0] == "-" || err == nil && !info.Mode().IsRegular()
-	// Sessions close in order of their ends. A live stream cannot wait to sort them by start.
-	byEnd := live && w.lateness.set && w.session.set
-
 	if !w.read.Follow {
 		// The windows that the end of the input closed would be wrong for a longer one.
 		paths, _ := filepath.Glob(args[0]) // the reader reports a bad pattern
@@ -76,22 +78,36 @@ func (w *windowJob) run(ctx context.Context, s *session, args []string) error {
 	rows, timeOf := connect.Read[windowEvent](g, args[0], w.read), func(e windowEvent) time.Time { return e.Time }
 	var events window.Stream[windowEvent]
 	var late window.Late[windowEvent]
-	if !w.lateness.set {
+	if w.lateness.set {
+		events, late = window.AssignInOrder(rows, timeOf, w.lateness.span)
+	} else {
 		events, late = window.Assign(rows, timeOf, window.Unbounded)
-	} else if events, late = window.AssignInOrder(rows, timeOf, w.lateness.span); w.session.set && !byEnd {
+	}
+	// Sessions close in order of their ends, and are written in order of their starts.
+	kind, reorder := w.kind, w.session.set && w.lateness.set
+	if reorder && live {
+		kind = kind.Early()
+	} else if reorder {
 		events, _ = window.FromEvents(events.Events(), window.Unbounded)
 	}
 	values := window.KeyBy(events, func(e windowEvent) (string, float64) { return e.Key, e.Sum })
-	var results window.Stream[window.Result[string, windowTotals]]
+	var results timely.Stream[windowRow]
 	if w.sum == "" {
 		count := window.Count[float64]()
-		results = window.Aggregate(values, w.kind, window.Aggregator[float64, int64, windowTotals]{
+		results = window.Aggregate(values, kind, window.Aggregator[float64, int64, windowTotals]{
 			Add: count.Add, Merge: count.Merge, Result: func(n *int64) windowTotals { return windowTotals{First: *n} },
-		})
+		}).Values()
 	} else {
-		results = window.Aggregate(values, w.kind, window.Both(window.Count[float64](), window.FloatSum()))
+		results = window.Aggregate(values, kind, window.Both(window.Count[float64](), window.FloatSum())).Values()
 	}
-	emit(s, results.Values(), windowRows(w.sum != "", byEnd))
+	if reorder && live {
+		results = inOrderOfStart(results)
+	}
+	if w.read.Follow && !s.delivers() {
+		emitFollowed(s, results, w.writeRows)
+	} else {
+		emit(s, results, w.writeRows)
+	}
 	// A followed file's job ends only by an interrupt, which must not hide the rows left out.
 	if err = s.compute(ctx, g, nil); w.lateness.set && s.first() && (err == nil || late.Count() > 0) {
 		fmt.Fprintf(s.stderr, "window: %s left out, more than %v behind an earlier row\n", counted(int(late.Count()), "late row"), &w.lateness)
@@ -111,35 +127,53 @@ func withWindowFlags(err error) error {
 	return err
 }
 
-func windowRows(sums, byEnd bool) format[window.Result[string, windowTotals]] {
-	type row = window.Result[string, windowTotals]
-	return func(w io.Writer, _ uint64, rows []row) error {
-		slices.SortFunc(rows, func(a, b row) int {
-			if a.Window == b.Window {
-				return compareKeys(a.Key, b.Key)
+// emitFollowed is [emit] for a followed file. Its epochs end by the clock, and so
+// elsewhere after a process is lost, but its rows come again in the same order.
+func emitFollowed(s *session, results timely.Stream[windowRow], write format[windowRow]) {
+	last := windowRow{Window: window.Window{Start: window.Beginning}} // outlasts attempts
+	timely.Sink(results, "write new rows", exchange.Gather[windowRow](), func(v *timely.Vertex) timely.Recv[windowRow] {
+		v.Stateless()
+		epochs := scope.NewPerTime(v, func(t timely.Time, all *[]windowRow) error {
+			rows := slices.DeleteFunc(*all, func(r windowRow) bool { return compareRows(r, last) <= 0 })
+			if *all = rows[:0]; len(rows) == 0 {
+				return nil
 			}
-			ends := cmp.Compare(a.Window.End, b.Window.End)
-			if byEnd && ends != 0 {
-				return ends
-			}
-			return cmp.Or(cmp.Compare(a.Window.Start, b.Window.Start), ends)
+			s.bar.hide()
+			last = slices.MaxFunc(rows, compareRows)
+			return write(s.out, t.Epoch, rows)
 		})
-		return writeInOrder(w, len(rows), func(text []byte, from, to int) []byte {
-			var bounds []byte
-			for i, r := range rows[from:to] {
-				if i == 0 || r.Window != rows[from+i-1].Window {
-					bounds = append(r.Window.Start.Time().AppendFormat(bounds[:0], time.RFC3339Nano), '\t')
-					bounds = append(r.Window.End.Time().AppendFormat(bounds, time.RFC3339Nano), '\t')
-				}
-				text = appendInt(append(appendKey(append(text, bounds...), r.Key), '\t'), r.Value.First)
-				if sums {
-					text = appendFloat(append(text, '\t'), r.Value.Second)
-				}
-				text = append(text, '\n')
-			}
-			return text
-		})
+		return func(t timely.Time, batch []windowRow) error {
+			rows := epochs.At(t)
+			*rows = append(*rows, batch...)
+			return nil
+		}
+	})
+}
+
+func compareRows(a, b windowRow) int {
+	if a.Window == b.Window {
+		return compareKeys(a.Key, b.Key)
 	}
+	return cmp.Or(cmp.Compare(a.Window.Start, b.Window.Start), cmp.Compare(a.Window.End, b.Window.End))
+}
+
+func (w *windowJob) writeRows(out io.Writer, _ uint64, rows []windowRow) error {
+	slices.SortFunc(rows, compareRows)
+	return writeInOrder(out, len(rows), func(text []byte, from, to int) []byte {
+		var bounds []byte
+		for i, r := range rows[from:to] {
+			if i == 0 || r.Window != rows[from+i-1].Window {
+				bounds = append(r.Window.Start.Time().AppendFormat(bounds[:0], time.RFC3339Nano), '\t')
+				bounds = append(r.Window.End.Time().AppendFormat(bounds, time.RFC3339Nano), '\t')
+			}
+			text = appendInt(append(appendKey(append(text, bounds...), r.Key), '\t'), r.Value.First)
+			if w.sum != "" {
+				text = appendFloat(append(text, '\t'), r.Value.Second)
+			}
+			text = append(text, '\n')
+		}
+		return text
+	})
 }
 
 func appendKey(dst []byte, key string) []byte {

@@ -69,6 +69,31 @@ func TestWindowCountsLateRows(t *testing.T) {
 	}
 }
 
+func TestWindowSortsAPipesSessionsByStart(t *testing.T) {
+	cmd := command(t, "window", "-", "--time=at", "--key=who", "--session=10m", "--lateness=0s")
+	stdin, inErr := cmd.StdinPipe()
+	stdout, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	rows := bufio.NewReader(stdout)
+	step := func(events, want string) {
+		t.Helper()
+		_, writeErr := io.WriteString(stdin, strings.NewReplacer("@", "2024-05-01 ", " ", "\n").Replace(events+" "))
+		got := make([]byte, len(onMayDay(want)))
+		if _, err := io.ReadFull(rows, got); writeErr != nil || err != nil || string(got) != onMayDay(want) {
+			t.Fatalf("got %q, want %q: %v, %v", got, onMayDay(want), writeErr, err)
+		}
+	}
+	step("at,who @09:00,first @10:00,long @10:01,brief @10:09,long @10:18,long", "@09:00 @09:10 first 1")
+	step("@10:30,last", "@10:00 @10:28 long 3; @10:01 @10:11 brief 1")
+	closeErr := stdin.Close()
+	rest, readErr := io.ReadAll(rows)
+	if err := errors.Join(closeErr, readErr, cmd.Wait()); err != nil || string(rest) != onMayDay("@10:30 @10:40 last 1") {
+		t.Fatalf("it ended with %q: %v", rest, err)
+	}
+}
+
 func TestWindowSortsAFilesSessionsByStart(t *testing.T) {
 	path := file(t, "visits.csv", "at,who\n2024-05-01 10:00,long\n2024-05-01 10:01,brief\n2024-05-01 10:09,long\n2024-05-01 10:18,long\n")
 	got := mustRun(t, "", "window", path, "--time=at", "--key=who", "--session=10m", "--lateness=0s")

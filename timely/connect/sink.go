@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -20,14 +21,15 @@ import (
 
 // File returns a destination that writes header and then what encode appends for
 // each epoch, compressed if path ends in .gz or .zst. It writes to path.partial, and
-// renames that once the computation has finished.
+// renames that once the computation has finished. A failed one leaves path.partial, unless
+// that has no record and no checkpoint needs it.
 //
 // With checkpoints the file ends byte for byte as an undisturbed run's, provided
 // that encode gives the same bytes for the same records in any order. Its position
 // is kept in the folder .NAME.gyre beside it. "-" is standard output, which like a
 // pipe cannot be used with checkpoints.
 func File[T any](path string, header []byte, encode func(dst []byte, epoch timely.Epoch[T]) ([]byte, error)) timely.Destination[T] {
-	return &fileSink[T]{sink: sink{path: path, suffix: filepath.Ext(path), mode: 0o666, header: header}, encode: encode}
+	return &fileSink[T]{sink: sink{path: path, suffix: strings.ToLower(filepath.Ext(path)), mode: 0o666, header: header}, encode: encode}
 }
 
 type fileSink[T any] struct {
@@ -50,6 +52,10 @@ func (s *fileSink[T]) Commit(_ context.Context, epochs []timely.Epoch[T], next u
 		if s.text, err = s.encode(s.text[:0], epoch); err != nil {
 			return err
 		}
+		if len(s.text) == 0 {
+			continue
+		}
+		s.used = true
 		if err := s.write(s.text); err != nil {
 			return err
 		}
@@ -74,6 +80,7 @@ type sink struct {
 	file   *os.File // nil while a finished file has nothing to add
 	direct bool     // file is not a regular one, and is written in place
 	opened bool
+	used   bool // it has more than a header
 
 	compressor interface {
 		io.WriteCloser
@@ -242,6 +249,10 @@ func (s *sink) record() error {
 }
 
 func (s *sink) Close(finished bool) error {
+	if !finished && !s.direct && s.file != nil && s.ledger == nil && !s.used {
+		s.opened = false
+		return s.describe(errors.Join(s.release(), os.Remove(s.partial())))
+	}
 	if !finished || s.direct || s.file == nil {
 		return s.describe(s.release())
 	}
