@@ -8,17 +8,22 @@ import (
 // A journal saves keyed state as a log of changes for each key group, and starts
 // the logs afresh once most of their records are out of date.
 type journal[R any] struct {
-	groups  [exchange.Groups][]R
-	written [exchange.Groups]bool // the group has a log
-	logged  int
-	whole   bool
+	groups [exchange.Groups][]R
+	parts  [exchange.Groups]scope.Journal
+	logged int
+	whole  bool
 }
 
 // begin starts a save of state that has this many records. It reports whether all
 // of them must be added, rather than the changes.
 func (j *journal[R]) begin(w scope.StateWriter, live int) (whole bool) {
-	if j.whole = j.whole || w.Full() || j.logged > 2*live; j.whole {
+	j.whole = j.whole || w.Full() || j.logged > 2*live
+	for group := range j.parts { // one that has no log yet starts it with its changes
+		j.whole = j.whole || j.parts[group].Current() && j.parts[group].Whole(w)
+	}
+	if j.whole {
 		j.logged = 0
+		clear(j.parts[:])
 	}
 	return j.whole
 }
@@ -34,8 +39,7 @@ func (j *journal[R]) commit(w scope.StateWriter) error {
 	codec := exchange.CodecFor[R]()
 	for group, records := range j.groups {
 		if len(records) == 0 {
-			if j.whole && j.written[group] {
-				j.written[group] = false
+			if j.whole {
 				w.Replace(group, nil)
 			}
 			continue
@@ -44,13 +48,9 @@ func (j *journal[R]) commit(w scope.StateWriter) error {
 		if err != nil {
 			return err
 		}
-		if j.whole {
-			w.Replace(group, chunk)
-		} else {
-			w.Append(group, chunk)
-		}
+		j.parts[group].Write(w, group, chunk)
 		j.logged += len(records)
-		j.groups[group], j.written[group] = nil, true
+		j.groups[group] = nil
 		if len(records) <= keptRecords {
 			clear(records)
 			j.groups[group] = records[:0]
@@ -66,6 +66,6 @@ const keptRecords = 1024
 func (j *journal[R]) load(group int, chunk []byte) ([]R, error) {
 	records, _, err := exchange.CodecFor[R]().Decode(nil, chunk)
 	j.logged += len(records)
-	j.written[group] = true
+	j.parts[group].Loaded(len(records))
 	return records, err
 }
