@@ -77,3 +77,17 @@ func ExampleFeedback() {
 	// epoch 0, iteration 2 has 0
 	// [0]
 }
+
+// Follow links for three rounds. Enter would give the links to the first round alone.
+func ExampleConstant() {
+	type link = timely.Pair[string, string]
+	show([]link{{Key: "a", Value: "b"}, {Key: "b", Value: "c"}, {Key: "c", Value: "d"}}, func(links timely.Stream[link]) timely.Stream[link] {
+		l := loop.New(links.Scope(), "walk").Rounds(3)
+		walks := loop.NewVariable(l, timely.Map(links, func(l link) link { return link{Key: l.Key, Value: l.Key} }))
+		walks.Set(timely.Join(walks.Stream(), loop.Constant(l, links), func(_, path, to string) link {
+			return link{Key: to, Value: path + to}
+		}))
+		return walks.Result()
+	})
+	// Output: [{d abcd}]
+}

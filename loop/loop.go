@@ -1,15 +1,16 @@
 // Package loop adds cycles to a dataflow.
 //
-// Inside a loop [Context], times have one more counter. A stream comes in with
-// [Enter], goes round through a [Feedback], which adds 1 to the counter, and goes
-// out with [Leave]. Loops nest up to progress.MaxDepth deep, and different epochs
-// go round at the same time.
+// Inside a loop [Context], times have one more counter. A stream comes in once with
+// [Enter] or in every round with [Constant], goes round through a [Feedback], which
+// adds 1 to the counter, and goes out with [Leave]. Loops nest up to
+// [progress.MaxDepth] deep, and different epochs go round at the same time.
 //
 // [Iterate] is the usual shape, running until nothing comes round. For a set
 // number of rounds, or a test such as a tolerance, use a [Variable].
 package loop
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/gyre/gyre/exchange"
@@ -19,13 +20,18 @@ import (
 	"github.com/gyre/gyre/scope"
 )
 
+// DefaultLimit is the [Context.Limit] of a loop that ought to converge.
+const DefaultLimit = 1 << 24
+
 // A Context is the inside of one loop.
 type Context struct {
 	inside    *scope.Scope
-	limit     int
+	limit     int // 0 unless it is set
 	rounds    int
 	verdicts  *scope.Stream[again]
 	variables []func() // each connects the verdicts to a Variable
+	feedbacks []*pulse
+	constants []func(*pulse) // each connects a feedback to a Constant
 }
 
 // New adds a loop to a scope, which is a graph's root or another loop's.
@@ -33,7 +39,7 @@ func New(parent *scope.Scope, name string) *Context {
 	inside := opaque.Open(*parent).NewLoop(name)
 	face := scope.Scope(opaque.Of(inside))
 	inside.Face = &face
-	return &Context{inside: &face, limit: progress.MaxIteration}
+	return &Context{inside: &face}
 }
 
 // Scope returns the scope inside the loop.
@@ -49,10 +55,20 @@ func (l *Context) Serial() *Context {
 }
 
 // Limit makes it an error for records to still be going round after this many
-// rounds, for a loop that ought to converge.
+// rounds. Set it well below [DefaultLimit] if rounds are slow, to hear sooner of a
+// loop that does not converge.
 func (l *Context) Limit(rounds int) *Context {
 	l.limit = l.checkRounds(rounds)
 	return l
+}
+
+// goRound fails if records of this time may not go round again.
+func (l *Context) goRound(t scope.Time) error {
+	limit := cmp.Or(l.limit, progress.MaxIteration)
+	if t.Iteration() < limit-1 {
+		return nil
+	}
+	return fmt.Errorf("%v has not ended after its limit of %d rounds, at %v: if it needs more, set its Limit", l.plan(), limit, t)
 }
 
 func (l *Context) checkRounds(rounds int) int {
@@ -69,24 +85,22 @@ func crossing(in *scope.Scope, name string, kind plan.Kind, out *plan.Scope) sco
 	return stage
 }
 
-// pass builds a stage that sends each batch on through send.
-func pass[T any](stage scope.Stage, in scope.Stream[T], outlet scope.Outlet[T], send func(scope.Time, []T, *scope.Output[T]) error) scope.Stream[T] {
-	inlet := scope.AddInput(stage, in, exchange.Pipeline[T]())
+// pass builds a stage that sends each batch on.
+func pass[T any](stage scope.Stage, in scope.Stream[T]) scope.Stream[T] {
+	inlet, outlet := scope.AddInput(stage, in, exchange.Pipeline[T]()), scope.AddOutput[T](stage)
 	stage.Build(func(v *scope.Vertex) {
 		v.Stateless()
 		out := outlet.Open(v)
-		inlet.OnRecv(v, func(t scope.Time, batch []T) error { return send(t, batch, out) })
+		inlet.OnRecv(v, func(_ scope.Time, batch []T) error {
+			out.Forward(batch)
+			return nil
+		})
 	})
 	return outlet.Stream()
 }
 
-func forward[T any](_ scope.Time, batch []T, out *scope.Output[T]) error {
-	out.Forward(batch)
-	return nil
-}
-
-// Enter brings a stream into the loop at iteration 0. It may come from any scope
-// around the loop.
+// Enter brings a stream into the loop, at iteration 0 only: for records that every
+// round needs, see [Constant]. It may come from any scope around the loop.
 func Enter[T any](l *Context, outer scope.Stream[T]) scope.Stream[T] { return enter(l.inside, outer) }
 
 func enter[T any](inside *scope.Scope, outer scope.Stream[T]) scope.Stream[T] {
@@ -95,7 +109,7 @@ func enter[T any](inside *scope.Scope, outer scope.Stream[T]) scope.Stream[T] {
 		outer = enter(parent, outer)
 	}
 	stage := crossing(parent, "enter", plan.Ingress, opaque.Open(*inside))
-	return pass(stage, outer, scope.AddOutput[T](stage), forward[T])
+	return pass(stage, outer)
 }
 
 // EnterAt brings each record into the loop at an iteration of its own.
@@ -128,39 +142,7 @@ func EnterAt[T any](l *Context, outer scope.Stream[T], iteration func(T) int) sc
 // Leave takes the records of every iteration out of the loop.
 func Leave[T any](l *Context, inner scope.Stream[T]) scope.Stream[T] {
 	stage := crossing(l.inside, "leave", plan.Egress, l.plan().Parent)
-	return pass(stage, inner, scope.AddOutput[T](stage), forward[T])
-}
-
-// A Feedback carries records from one iteration to the next. Its stream can be
-// read before it is connected, which is how a cycle is made.
-type Feedback[T any] struct {
-	loop   *Context
-	stage  scope.Stage
-	outlet scope.Outlet[T]
-}
-
-// NewFeedback adds a feedback to the loop. It must be connected once.
-func NewFeedback[T any](l *Context) Feedback[T] {
-	stage := crossing(l.inside, "feedback", plan.Feedback, l.plan())
-	return Feedback[T]{l, stage, scope.AddOutput[T](stage)}
-}
-
-// Stream returns the connected stream's records, one iteration later.
-func (f Feedback[T]) Stream() scope.Stream[T] { return f.outlet.Stream() }
-
-// Connect closes the cycle.
-func (f Feedback[T]) Connect(next scope.Stream[T]) {
-	l := f.loop
-	if stage := opaque.Open(f.stage); len(stage.Inputs) > 0 {
-		l.inside.Refuse(fmt.Errorf("feedback %q is connected twice", stage.ID))
-		return
-	}
-	pass(f.stage, next, f.outlet, func(t scope.Time, batch []T, out *scope.Output[T]) error {
-		if t.Iteration() >= l.limit-1 {
-			return fmt.Errorf("%v has not ended after its limit of %d rounds, at %v", l.plan(), l.limit, t)
-		}
-		return forward(t, batch, out)
-	})
+	return pass(stage, inner)
 }
 
 // Iterate runs body on a stream and then on whatever body sends round again, until

@@ -1,6 +1,7 @@
 package loop_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -241,6 +242,59 @@ func TestLimitIsAnErrorOnlyWhenPassed(t *testing.T) {
 	}
 }
 
+// sum gives the total of each time's records.
+func sum(in numbers) numbers {
+	keyed := timely.Map(in, func(n int) timely.Pair[bool, int] { return timely.Pair[bool, int]{Value: n} })
+	return timely.GroupBy(keyed, func(_ bool, all []int, emit func(int)) { emit(total(all)) })
+}
+
+func total(all []int) (sum int) {
+	for _, n := range all {
+		sum += n
+	}
+	return sum
+}
+
+func TestConstantIsInEachRoundThatRuns(t *testing.T) {
+	verify(t, func(in numbers) numbers {
+		return loop.Iterate(in, "halve", func(l *loop.Context, s numbers) (_, _ numbers) {
+			edited := timely.Unary(loop.Constant(l, in), "edit", exchange.Pipeline[int](), func(_ *timely.Vertex, out *timely.Output[int]) timely.Recv[int] {
+				return func(_ timely.Time, batch []int) error {
+					out.SendAll(batch)
+					clear(batch)
+					return nil
+				}
+			})
+			return timely.Map(timely.Filter(s, func(n int) bool { return n > 1 }), func(n int) int { return n / 2 }), sum(edited)
+		})
+	}, func(records []int) (sums []int) {
+		for most := slices.Max(append(records, 0)); most > 0; most /= 2 {
+			sums = append(sums, total(records))
+		}
+		return sums
+	})
+}
+
+func TestConstantsNest(t *testing.T) {
+	step := func(n, sum int) int { return (3*n + sum) % 1009 }
+	verify(t, func(in numbers) numbers {
+		outer := loop.New(in.Scope(), "outer").Rounds(3)
+		inner := loop.New(outer.Scope(), "inner").Rounds(4)
+		totals := loop.Constant(inner, loop.Constant(outer, sum(in))) // before any feedback
+		x := loop.NewVariable(outer, in)
+		y := loop.NewVariable(inner, x.Stream())
+		y.Set(timely.Cross(y.Stream(), totals, step))
+		x.Set(y.Result())
+		return x.Result()
+	}, func(records []int) []int {
+		sum := total(records)
+		for range 12 {
+			each(func(n int) int { return step(n, sum) })(records)
+		}
+		return records
+	})
+}
+
 // here returns the file and line of its caller.
 func here[T any](T) string {
 	_, _, line, _ := runtime.Caller(1)
@@ -272,6 +326,13 @@ func TestMistakesAreRefusedWithTheirFileAndLine(t *testing.T) {
 				l = loop.New(l.Scope(), "inner")
 			}
 			return here(loop.New(l.Scope(), "fifth"))
+		},
+		`must first be one of each loop around`: func(in numbers, l *loop.Context) string {
+			return here(loop.Constant(loop.New(l.Scope(), "inner"), in))
+		},
+		`first round only: bring it in with loop.Constant`: func(in numbers, l *loop.Context) string {
+			x := loop.NewVariable(l.Rounds(2), in)
+			return here(func() bool { x.Set(timely.Cross(x.Stream(), loop.Enter(l, in), cmp.Compare[int])); return true }())
 		},
 		`0 rounds is outside`: func(_ numbers, l *loop.Context) string { return here(l.Rounds(0)) },
 		`neither Rounds nor Until`: func(in numbers, l *loop.Context) string {

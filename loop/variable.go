@@ -7,7 +7,7 @@ import (
 	"github.com/gyre/gyre/scope"
 )
 
-// again is the verdict that a loop goes on after the round of its time.
+// again says that a loop goes on after the round in which it was sent.
 type again struct{}
 
 // Rounds ends the loop's variables after this many rounds, or sooner if [Until]

@@ -4,12 +4,9 @@ import (
 	"fmt"
 
 	"github.com/gyre/gyre/loop"
+	"github.com/gyre/gyre/progress"
 	"github.com/gyre/gyre/timely"
 )
-
-// DefaultLimit is the number of rounds after which [Iterate] gives up with an error.
-// Its body can set another with [loop.Context.Limit].
-const DefaultLimit = 1 << 24
 
 // Enter makes the collection available in every iteration of a loop. Joins inside use
 // its index outside.
@@ -54,9 +51,10 @@ func (x Variable[K, V]) Set(next Collection[K, V]) {
 }
 
 // Iterate applies body to a collection, and again to the result, until that no longer
-// changes. Other collections come in with [Collection.Enter]. Loops may nest.
+// changes. Other collections come in with [Collection.Enter]. Loops may nest. One
+// that passes its [loop.Context.Limit] is an error.
 func Iterate[K, V comparable](initial Collection[K, V], body func(l *loop.Context, current Collection[K, V]) Collection[K, V]) Collection[K, V] {
-	return iterate(loop.New(initial.scope, "iterate").Limit(DefaultLimit), initial, body, func(c Collection[K, V]) Collection[K, V] { return c })
+	return iterate(loop.New(initial.scope, "iterate").Limit(loop.DefaultLimit), initial, body, func(c Collection[K, V]) Collection[K, V] { return c })
 }
 
 // Repeat applies body to a collection a set number of times.
@@ -80,7 +78,7 @@ func Repeat[K, V comparable](initial Collection[K, V], rounds int, body func(l *
 	bounded := func(l *loop.Context, current Collection[K, V]) Collection[K, V] {
 		return before(rounds)(body(l, current))
 	}
-	return iterate(loop.New(initial.scope, "repeat"), initial, bounded, before(rounds-1))
+	return iterate(loop.New(initial.scope, "repeat").Limit(progress.MaxIteration), initial, bounded, before(rounds-1))
 }
 
 func iterate[K, V comparable](l *loop.Context, initial Collection[K, V],
