@@ -9,8 +9,8 @@ import (
 	"github.com/gyre/gyre/timely"
 )
 
-// An Input lets the host program change a collection. Its Send and Stage take any
-// number of changes at once.
+// An Input lets the host program change a collection. Its Send takes any number of
+// changes at once.
 type Input[K, V comparable] struct{ *timely.Input[Change[K, V]] }
 
 // NewInput adds a collection that starts empty.
@@ -29,6 +29,16 @@ func (in Input[K, V]) Insert(ctx context.Context, key K, value V) error {
 // it, and [Distinct], [Reduce] and the like treat it as absent.
 func (in Input[K, V]) Remove(ctx context.Context, key K, value V) error {
 	return in.Send(ctx, Change[K, V]{key, value, -1})
+}
+
+// InsertIn is [Input.Insert] when a transaction commits.
+func (in Input[K, V]) InsertIn(tx *timely.Transaction, key K, value V) {
+	in.Stage(tx, Change[K, V]{key, value, 1})
+}
+
+// RemoveIn is [Input.Remove] when a transaction commits.
+func (in Input[K, V]) RemoveIn(tx *timely.Transaction, key K, value V) {
+	in.Stage(tx, Change[K, V]{key, value, -1})
 }
 
 // From returns the collection that a stream of changes adds up to, as an input of the
