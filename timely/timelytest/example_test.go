@@ -58,3 +58,17 @@ func ExampleCheckIncremental() {
 	// right under seed 0
 	// right under seed 1
 }
+
+func ExampleAddCollection() {
+	type row = collection.Change[int, string]
+	type table = collection.Collection[int, string]
+	var t exampleT
+	shipped := timelytest.Contents(t, timelytest.Seeded(4), func(orders table) collection.Collection[string, string] {
+		towns := timelytest.AddCollection(orders.Scope(), "towns",
+			[]row{{Key: 1, Value: "Leeds", Weight: 1}},
+			[]row{{Key: 1, Value: "Leeds", Weight: -1}, {Key: 1, Value: "York", Weight: 1}})
+		return collection.Join(orders, towns, func(_ int, item, town string) (string, string) { return item, town })
+	}, []row{{Key: 1, Value: "lamp", Weight: 1}}, nil)
+	fmt.Println(shipped)
+	// Output: [[{lamp Leeds 1}] [{lamp York 1}]]
+}

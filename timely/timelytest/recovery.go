@@ -21,7 +21,7 @@ func CheckRecovery[T, U any](tb testing.TB, s Schedule, build func(timely.Stream
 	order, _ := exchange.NewOrder[U]() // Run has sorted by it
 	config := timely.Config{Checkpoints: timely.Checkpoints{Store: checkpoint.Memory(), Every: -1}}
 	for e, schedule := 0, s; e < len(epochs); e, schedule = e+1, Seeded(schedule.Seed+1) {
-		got, err := crash(tb.Context(), schedule, config, build, uint64(e), epochs[e:min(e+2, len(epochs))])
+		got, err := crash(tb.Context(), schedule, config, script[T, U]{build: build, epochs: epochs}, e)
 		if err != nil {
 			tb.Fatalf("%v, starting at epoch %d: %v", s, e, err)
 		}
@@ -33,25 +33,25 @@ func CheckRecovery[T, U any](tb testing.TB, s Schedule, build func(timely.Stream
 	}
 }
 
-// crash resumes at the first of some epochs, checkpoints that one alone, and stops.
-func crash[T, U any](ctx context.Context, s Schedule, config timely.Config, build func(timely.Stream[T]) timely.Stream[U], first uint64, epochs [][]T) ([][]U, error) {
-	c, err := startCluster(ctx, s, config, build)
+// crash resumes at an epoch, checkpoints it, plays any next one, and stops.
+func crash[T, U any](ctx context.Context, s Schedule, config timely.Config, p script[T, U], first int) ([][]U, error) {
+	c, err := p.start(ctx, s, config)
 	if err != nil {
 		return nil, err
 	}
 	defer c.close()
-	for _, computation := range c.computations {
-		if epoch := computation.Epoch(); epoch != first {
+	for _, computation := range c.members {
+		if epoch := computation.Epoch(); epoch != uint64(first) {
 			return nil, fmt.Errorf("it resumed at epoch %d", epoch)
 		}
 	}
-	kept, err := c.play(ctx, false, epochs[:1])
+	kept, err := c.play(ctx, false, first+1)
 	if err == nil {
-		err = c.computations[0].Checkpoint(ctx)
+		err = c.members[0].Checkpoint(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	lost, err := c.play(ctx, false, epochs[1:])
+	lost, err := c.play(ctx, false, min(first+2, len(p.epochs)))
 	return append(kept, lost...), err
 }

@@ -1,6 +1,9 @@
 // Package timelytest helps to test dataflows: it feeds them scripted epochs under seeded
 // schedules, sorts their results, and checks incremental answers against answers
 // computed from scratch.
+//
+// A dataflow under test is a function of one input, and asks for any others with
+// [AddInput] or [AddCollection].
 package timelytest
 
 import (
@@ -14,7 +17,6 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
-	"github.com/gyre/gyre/worker"
 )
 
 // A Schedule is one way to run a dataflow: a simulated cluster, whose steps and delays a
@@ -30,6 +32,7 @@ type Schedule struct {
 	Eager bool
 }
 
+// String gives the seed and the cluster's shape.
 func (s Schedule) String() string {
 	return fmt.Sprintf("seed %d (%d processes of %d workers)", s.Seed, max(1, s.Processes), max(1, s.Workers))
 }
@@ -60,7 +63,12 @@ func Schedules(n int) []Schedule {
 // if the computation does.
 func Run[T, U any](tb testing.TB, s Schedule, build func(timely.Stream[T]) timely.Stream[U], epochs ...[]T) [][]U {
 	tb.Helper()
-	outputs, err := Try(tb.Context(), s, build, epochs...)
+	return script[T, U]{build: build, epochs: epochs}.mustRun(tb, s)
+}
+
+func (p script[T, U]) mustRun(tb testing.TB, s Schedule) [][]U {
+	tb.Helper()
+	outputs, err := p.run(tb.Context(), s)
 	if err != nil {
 		tb.Fatalf("%v: %v", s, err)
 	}
@@ -69,88 +77,20 @@ func Run[T, U any](tb testing.TB, s Schedule, build func(timely.Stream[T]) timel
 
 // Try is [Run], returning the computation's error.
 func Try[T, U any](ctx context.Context, s Schedule, build func(timely.Stream[T]) timely.Stream[U], epochs ...[]T) ([][]U, error) {
-	c, err := startCluster(ctx, s, timely.Config{}, build)
+	return script[T, U]{build: build, epochs: epochs}.run(ctx, s)
+}
+
+func (p script[T, U]) run(ctx context.Context, s Schedule) ([][]U, error) {
+	c, err := p.start(ctx, s, timely.Config{})
 	if err != nil {
 		return nil, err
 	}
 	defer c.close()
-	outputs, err := c.play(ctx, s.Eager, epochs)
+	outputs, err := c.play(ctx, s.Eager, len(p.epochs))
 	if err != nil {
 		return nil, err
 	}
 	return outputs, c.finish(ctx)
-}
-
-// cluster is the simulated processes of one computation.
-type cluster[T, U any] struct {
-	inputs       []*timely.Input[T]
-	computations []*timely.Computation
-	result       *timely.Result[U] // of process 0
-}
-
-func startCluster[T, U any](ctx context.Context, s Schedule, config timely.Config, build func(timely.Stream[T]) timely.Stream[U]) (*cluster[T, U], error) {
-	config.Workers, config.BatchBytes, config.Simulation = max(1, s.Workers), s.BatchBytes, worker.NewSimulation(s.Seed)
-	config.QueueBytes = s.BatchBytes
-	if s.Processes > 1 {
-		config.Cluster.Hosts = make([]string, s.Processes)
-	}
-	c := new(cluster[T, U])
-	for process := range max(1, s.Processes) {
-		g := timely.NewGraph()
-		input, records := timely.NewInput[T](g, "script")
-		if result := timely.Collect(build(records)); process == 0 {
-			c.result = result
-		}
-		config.Cluster.Process = process
-		computation, err := timely.Start(ctx, g, config)
-		if err != nil {
-			c.close()
-			return nil, err
-		}
-		c.inputs, c.computations = append(c.inputs, input), append(c.computations, computation)
-	}
-	return c, nil
-}
-
-// play sends epochs, starting at the open one, and returns their sorted outputs.
-func (c *cluster[T, U]) play(ctx context.Context, eager bool, epochs [][]T) (outputs [][]U, err error) {
-	first, codec := c.computations[0].Epoch(), exchange.CodecFor[T]()
-	for e, records := range epochs {
-		records = codec.Clone(nil, records)
-		for i, input := range c.inputs {
-			n := len(c.inputs)
-			if err := input.Send(ctx, records[i*len(records)/n:(i+1)*len(records)/n]...); err != nil {
-				return nil, err
-			}
-			c.computations[i].Advance()
-		}
-		for len(outputs) <= e && (!eager || e == len(epochs)-1) {
-			output, err := c.result.At(ctx, first+uint64(len(outputs)))
-			if err != nil {
-				return nil, err
-			}
-			outputs = append(outputs, Sorted(output))
-		}
-	}
-	return outputs, nil
-}
-
-func (c *cluster[T, U]) finish(ctx context.Context) error {
-	for _, input := range c.inputs {
-		input.Close()
-	}
-	for _, computation := range c.computations {
-		if err := computation.Wait(ctx); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *cluster[T, U]) close() {
-	for _, computation := range c.computations {
-		computation.Close()
-	}
 }
 
 // Sorted sorts records in place, field by field, and returns them. It panics on a type that

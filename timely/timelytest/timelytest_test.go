@@ -142,3 +142,26 @@ func TestTheEnvironmentPicksOneSchedule(t *testing.T) {
 		t.Errorf("got %v, want %v", got, all[17])
 	}
 }
+
+func TestFurtherInputsFollowTheirScripts(t *testing.T) {
+	first := [][]change{{{Key: 1, Value: 1, Weight: 1}}, {{Key: 2, Value: 2, Weight: 1}}, nil, {{Key: 1, Value: 1, Weight: -1}}}
+	program := func(c ints) ints {
+		other := timelytest.AddCollection(c.Scope(), "other", []change{{Key: 2, Value: 20, Weight: 1}}, nil, []change{{Key: 1, Value: 10, Weight: 1}})
+		return collection.Join(c, other, func(_, a, b int) (int, int) { return a, b })
+	}
+	for _, s := range timelytest.Schedules(6) {
+		if got, want := fmt.Sprint(timelytest.Contents(t, s, program, first...)), "[[] [{2 20 1}] [{1 10 1} {2 20 1}] [{2 20 1}]]"; got != want {
+			t.Errorf("%v: got %s, want %s", s, got, want)
+		}
+		timelytest.CheckIncremental(t, s, program, first...)
+		timelytest.CheckRecovery(t, s, func(changes timely.Stream[change]) timely.Stream[change] {
+			return program(collection.From(changes, "first")).Changes()
+		}, first...)
+	}
+	_, err := timelytest.Try(t.Context(), timelytest.Schedule{}, func(in timely.Stream[int]) timely.Stream[int] {
+		return timelytest.AddInput(in.Scope(), "long", []int{1}, []int{2})
+	}, []int{1})
+	if !strings.Contains(fmt.Sprint(err), `input "long" has 2 epochs, and the first input only 1`) {
+		t.Errorf("a longer script gave %v", err)
+	}
+}
