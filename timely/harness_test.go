@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
-	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/testkit"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/worker"
 )
@@ -26,6 +23,8 @@ func TestMain(m *testing.M) {
 	}
 	goleak.VerifyTestMain(m)
 }
+
+var check, wantError, bounded, within, start = testkit.Check, testkit.WantError, testkit.Bounded, testkit.Within, testkit.Start
 
 // layout is a number of processes, joined over loopback, and of workers in each.
 type layout struct{ processes, workers int }
@@ -41,17 +40,7 @@ func eachLayout(t *testing.T, test func(*testing.T, layout)) {
 }
 
 func (l layout) configs(t testing.TB) []timely.Config {
-	configs, hosts := make([]timely.Config, l.processes), make([]string, l.processes)
-	for i := range configs {
-		if configs[i].Workers = l.workers; l.processes > 1 {
-			listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-			check(t, err)
-			t.Cleanup(func() { listener.Close() })
-			hosts[i] = listener.Addr().String()
-			configs[i].Cluster = exchange.Cluster{Hosts: hosts, Process: i, Listener: listener}
-		}
-	}
-	return configs
+	return testkit.Loopback(t, l.processes, timely.Config{Workers: l.workers})
 }
 
 // A program is what each process runs.
@@ -73,23 +62,6 @@ func (l layout) run(t testing.TB, main program) {
 	for _, err := range l.try(t, main) {
 		check(t, err)
 	}
-}
-
-// bounded returns a context that turns a hang into an error with its cause.
-func bounded(t testing.TB) context.Context { return within(t, 20*time.Second) }
-
-func within(t testing.TB, d time.Duration) context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), d)
-	t.Cleanup(cancel)
-	return ctx
-}
-
-func start(t testing.TB, g *timely.Graph, config timely.Config) *timely.Computation {
-	t.Helper()
-	c, err := timely.Start(context.Background(), g, config)
-	check(t, err)
-	t.Cleanup(func() { c.Close() })
-	return c
 }
 
 func simulate(workers int) timely.Config {
@@ -145,22 +117,6 @@ func countTo(g *timely.Graph, n int) timely.Stream[int] {
 }
 
 func ignore[T any](timely.Time, []T) error { return nil }
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %q, want one with %q", fmt.Sprint(err), part)
-		}
-	}
-}
 
 func wantRecords[T cmp.Ordered](t testing.TB, got, want []T) {
 	t.Helper()

@@ -3,17 +3,15 @@ package crashtest
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"go.uber.org/goleak"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/testkit"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/checkpoint"
 	"github.com/gyre/gyre/worker"
@@ -26,12 +24,15 @@ func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(m)
 }
 
+var check, wantError, bounded, start, together = testkit.Check, testkit.WantError, testkit.Bounded, testkit.Start, testkit.Together
+
 // A book is a destination in memory, which fails if the engine breaks its contract.
 type book struct {
 	mu       sync.Mutex
 	text     []byte
 	position uint64
 	attempt  uint64
+	job      string
 	finished bool
 }
 
@@ -48,6 +49,9 @@ func (p *pen) Open(_ context.Context, attempt timely.Attempt) (uint64, error) {
 	defer p.mu.Unlock()
 	if attempt.Number < p.attempt {
 		return 0, errStalePen
+	}
+	if attempt.Job != p.job {
+		p.job, p.text, p.position = attempt.Job, nil, 0
 	}
 	p.mine, p.attempt = attempt.Number, attempt.Number
 	return p.position, nil
@@ -105,61 +109,7 @@ func alone(store checkpoint.Store, workers int) timely.Config {
 
 // loopback returns the settings of a real cluster inside the test's process.
 func loopback(t testing.TB, store checkpoint.Store, processes, workers int) []timely.Config {
-	configs, hosts := make([]timely.Config, processes), make([]string, processes)
-	for i := range configs {
-		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-		check(t, err)
-		t.Cleanup(func() { listener.Close() })
-		hosts[i] = listener.Addr().String()
-		configs[i] = timely.Config{
-			Workers: workers, Checkpoints: timely.Checkpoints{Store: store, Every: -1},
-			Cluster: exchange.Cluster{Hosts: hosts, Process: i, Listener: listener},
-		}
-	}
-	return configs
-}
-
-// together calls f for each of n processes at once.
-func together(t testing.TB, n int, f func(process int) error) {
-	t.Helper()
-	errs := make([]error, n)
-	var all sync.WaitGroup
-	for i := range n {
-		all.Go(func() { errs[i] = f(i) })
-	}
-	all.Wait()
-	check(t, errors.Join(errs...))
-}
-
-// bounded returns a context that turns a hang into an error with its cause.
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
-	t.Cleanup(cancel)
-	return ctx
-}
-
-func start(t testing.TB, g *timely.Graph, config timely.Config) *timely.Computation {
-	t.Helper()
-	c, err := timely.Start(context.Background(), g, config)
-	check(t, err)
-	t.Cleanup(func() { c.Close() })
-	return c
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %q, want one with %q", fmt.Sprint(err), part)
-		}
-	}
+	return testkit.Loopback(t, processes, timely.Config{Workers: workers, Checkpoints: timely.Checkpoints{Store: store, Every: -1}})
 }
 
 func wantText(t testing.TB, got, want string) {
