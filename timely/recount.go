@@ -14,9 +14,9 @@ import (
 // given them already. A source may end its epochs elsewhere on replay, and records that
 // moved to a skipped epoch would be lost. Inputs keep their boundaries: see audit.
 type recount struct {
-	on      bool
-	given   progress.TimeMap[int] // records, by epoch that is not durable; outlasts attempts
-	missing progress.TimeMap[int] // of those, how many this attempt has not repeated
+	on    bool
+	given progress.TimeMap[digest] // by epoch that is not durable; outlasts attempts
+	again progress.TimeMap[digest] // what this attempt has repeated of those
 }
 
 func isSource(s *plan.Stage) bool { return len(s.Inputs) == 0 && s.Kind != plan.Input && !s.Internal }
@@ -33,33 +33,33 @@ func (r *recount) start(v *Vertex, in *scope.Scope) {
 		return nil
 	}
 	_ = impl.OnDurable()
-	r.missing = progress.TimeMap[int]{}
-	for t, n := range r.given.All() {
-		r.repeat(t, -*n)
+	r.again = progress.TimeMap[digest]{}
+	for t := range r.given.All() {
+		r.again.Put(t)
 	}
 }
 
-func (r *recount) add(t Time, records int) {
-	if r.on {
-		n, _ := r.given.Put(t)
-		*n = records
-	}
+func (r *recount) add(t Time, records digest) {
+	given, _ := r.given.Put(t)
+	*given = records
 }
 
-func (r *recount) repeat(t Time, records int) {
-	if r.on {
-		n, _ := r.missing.Put(t)
-		*n -= records
-	}
+func (r *recount) repeat(t Time, records digest) {
+	again, _ := r.again.Put(t)
+	*again = again.plus(records)
 }
 
-// check fails if an epoch before open has not had as many records as it was given with.
+// check fails if an epoch before open has not had the records that it was given with.
 func (r *recount) check(open uint64) error {
-	for t, n := r.missing.First(); n != nil && t.Epoch < open; t, n = r.missing.First() {
-		if missing := r.missing.Take(t); missing != 0 {
-			then := r.given.Take(t)
-			return fmt.Errorf("epoch %d was shown with %d records, and has %d after a process was lost: "+
-				"if a source does not replay the same epochs, read results with Durable or Deliver", t.Epoch, then, then-missing)
+	for t, again := r.again.First(); again != nil && t.Epoch < open; t, again = r.again.First() {
+		var then digest
+		if given := r.given.Find(t); given != nil {
+			then = *given
+		}
+		if now := r.again.Take(t); now != then {
+			return fmt.Errorf("epoch %d was shown with %d records, and has %s after a process was lost: "+
+				"if a source does not replay the same epochs, or results vary from run to run, read them with Durable or Deliver",
+				t.Epoch, then.Records, now.unlike(then))
 		}
 	}
 	return nil

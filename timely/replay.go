@@ -1,7 +1,9 @@
 package timely
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/ring"
@@ -109,4 +111,21 @@ func (r *replayer[T]) take() (open uint64, closed bool) {
 		in.desk.announce(r.vertex)
 	}
 	return open, closed
+}
+
+// hashOf finds an epoch's records in the log or the backlog.
+func (in *Input[T]) hashOf(epoch uint64) uint64 {
+	if i, found := sort.Find(in.log.Len(), func(i int) int { return cmp.Compare(epoch, in.log.At(i).Number) }); found {
+		return digestOf(in.log.At(i).Records).Hash
+	}
+	var records []T
+	in.desk.mu.Lock()
+	b := &in.backlog
+	if i, found := sort.Find(len(b.epochs), func(i int) int { return cmp.Compare(epoch, b.epochs[i].epoch) }); found {
+		if records = b.records[:b.epochs[i].end]; i > 0 {
+			records = records[b.epochs[i-1].end:]
+		}
+	}
+	in.desk.mu.Unlock()
+	return digestOf(records).Hash
 }

@@ -117,7 +117,8 @@ func TestTheLastRescaleWins(t *testing.T) {
 
 // A live source reads at once, on replay, what first came over several epochs.
 func TestASourceThatReplaysOtherEpochsLosesNothingSilently(t *testing.T) {
-	for _, durable := range []bool{false, true} {
+	for _, c := range []struct{ durable, edited bool }{{false, false}, {true, false}, {false, true}} {
+		durable := c.durable
 		ctx, store, sim := bounded(t), checkpoint.Memory(), worker.NewSimulation(1)
 		var log []int
 		var source *timely.Vertex
@@ -155,7 +156,10 @@ func TestASourceThatReplaysOtherEpochsLosesNothingSilently(t *testing.T) {
 		for record := range 2 {
 			log = append(log, record)
 			source.Wake()
-			settle(timely.Config{Simulation: sim})
+			if settle(timely.Config{Simulation: sim}); c.edited {
+				log = nil // so that epoch 0 has one record again, but another
+				break
+			}
 		}
 		ended, cancel := context.WithCancel(ctx)
 		cancel()

@@ -11,10 +11,11 @@ import (
 	"github.com/gyre/gyre/scope"
 )
 
-// A tally is how many records one process's host program sent in an epoch.
+// A tally is what one process's host program sent in an epoch.
 type tally struct {
-	Epoch            uint64
-	Process, Records int
+	Epoch   uint64
+	Process int
+	Sent    digest
 }
 
 // addSeal adds two stages that keep every worker from beginning an epoch until all
@@ -74,7 +75,9 @@ func (d *desk) startEnds(v *Vertex, out *Output[tally]) {
 		fresh := slices.Clone(d.tallies[min(end, firstFrom(d.tallies, hold.Time().Epoch)):end])
 		d.mu.Unlock()
 		for _, t := range fresh {
-			t.Process = impl.Host.Process
+			if t.Process = impl.Host.Process; impl.Host.Processes > 1 {
+				t.Sent.Hash = d.hashOf(t.Epoch)
+			}
 			out.SendAt(Time{Epoch: t.Epoch}, t)
 		}
 		if advance(hold, open); ended {
@@ -91,28 +94,37 @@ func firstFrom(tallies []tally, epoch uint64) int {
 	return sort.Search(len(tallies), func(i int) bool { return tallies[i].Epoch >= epoch })
 }
 
+// hashOf returns the hash of what the inputs were sent in an epoch that has ended and is not
+// durable. It is for the worker that they are on.
+func (d *desk) hashOf(epoch uint64) (hash uint64) {
+	for i, in := range d.inputs {
+		hash += uint64(2*i+1) * in.(interface{ hashOf(epoch uint64) uint64 }).hashOf(epoch)
+	}
+	return hash
+}
+
 // countLocked adds records to the open epoch's tally.
 func (d *desk) countLocked(records int) {
 	if last := len(d.tallies) - 1; last >= 0 && d.tallies[last].Epoch == d.epoch {
-		d.tallies[last].Records += records
+		d.tallies[last].Sent.Records += records
 	} else {
-		d.tallies = append(d.tallies, tally{Epoch: d.epoch, Records: records})
+		d.tallies = append(d.tallies, tally{Epoch: d.epoch, Sent: digest{Records: records}})
 	}
 }
 
 // audit remembers every process's tallies, for epochs that have ended but are not
 // durable. One vertex of each attempt uses it.
 type audit struct {
-	counts progress.TimeMap[[]int] // by process
-	sealed uint64                  // counts has all epochs before this
+	counts progress.TimeMap[[]digest] // by process
+	sealed uint64                     // counts has all epochs before this
 }
 
 // start returns callbacks that fail if an epoch before shown, whose results have been
-// seen, runs again with another number of records.
+// seen, runs again with other records.
 func (a *audit) start(v *Vertex, shown uint64) (Recv[tally], func(uint64) error) {
 	impl := opaque.Open(*v)
 	settled := min(shown, a.sealed)
-	var arriving progress.TimeMap[[]int]
+	var arriving progress.TimeMap[[]digest]
 	impl.OnDurable = func() error {
 		for t, counts := a.counts.First(); counts != nil && t.Epoch < impl.Host.Durable; t, counts = a.counts.First() {
 			a.counts.Take(t)
@@ -124,10 +136,10 @@ func (a *audit) start(v *Vertex, shown uint64) (Recv[tally], func(uint64) error)
 	return func(t Time, batch []tally) error {
 			counts, added := arriving.Put(t)
 			if added {
-				*counts = make([]int, impl.Host.Processes)
+				*counts = make([]digest, impl.Host.Processes)
 			}
 			for _, tally := range batch {
-				(*counts)[tally.Process] = tally.Records
+				(*counts)[tally.Process] = tally.Sent
 			}
 			return nil
 		}, func(open uint64) error {
@@ -145,7 +157,7 @@ func (a *audit) start(v *Vertex, shown uint64) (Recv[tally], func(uint64) error)
 				}
 				then, now := a.counts.Take(t), arriving.Take(t)
 				if t.Epoch < settled {
-					if err := compareCounts(t.Epoch, then, now); err != nil {
+					if err := compareSent(t.Epoch, then, now); err != nil {
 						return err
 					}
 				}
@@ -157,14 +169,14 @@ func (a *audit) start(v *Vertex, shown uint64) (Recv[tally], func(uint64) error)
 		}
 }
 
-func compareCounts(epoch uint64, then, now []int) error {
+func compareSent(epoch uint64, then, now []digest) error {
 	size := max(len(then), len(now))
-	then, now = append(then, make([]int, size-len(then))...), append(now, make([]int, size-len(now))...)
+	then, now = append(then, make([]digest, size-len(then))...), append(now, make([]digest, size-len(now))...)
 	for process := range size {
 		if then[process] != now[process] {
-			return fmt.Errorf("process %d had sent %d records in epoch %d, whose results have been seen, and sent %d after its restart: "+
+			return fmt.Errorf("process %d had sent %d records in epoch %d, whose results have been seen, and sent %s after its restart: "+
 				"a restarted program must send the same input again from Computation.Epoch on, unless all results are Durable",
-				process, then[process], epoch, now[process])
+				process, then[process].Records, epoch, now[process].unlike(then[process]))
 		}
 	}
 	return nil
