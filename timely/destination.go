@@ -33,8 +33,8 @@ type Destination[T any] interface {
 // An Attempt is one stretch of a job, from a start or restore to the end or a crash.
 type Attempt struct {
 	// Job is the same for all attempts that share checkpoints, and differs between
-	// jobs. Without checkpoints it is empty: nothing will resume, so a Destination
-	// starts at position 0 and need not store it.
+	// jobs; a run that starts over is a new one. Without checkpoints it is empty:
+	// nothing will resume, so a Destination starts at position 0 and need not store it.
 	Job string
 	// Number is greater than that of each earlier attempt of the job.
 	Number uint64

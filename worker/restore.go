@@ -43,8 +43,11 @@ func (p *Process) open() error {
 	if err != nil {
 		return fmt.Errorf("opening the checkpoint store: %w", err)
 	}
+	found := saved != nil
 	if saved, err = settings.choose(graph, saved); err != nil {
 		return err
+	} else if found && saved == nil {
+		p.keeper.log.StartOver()
 	}
 	attempt := p.keeper.log.Attempt()
 	p.keeper.stale = saved == nil || saved.Version != settings.Version

@@ -1,6 +1,7 @@
 package crashtest
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -53,17 +54,21 @@ func TestANewVersionRebuildsFromTheInput(t *testing.T) {
 	wantError(t, err, "numbers", "which this dataflow does not keep")
 }
 
-func TestStartingOverRepeatsNoOutput(t *testing.T) {
+func TestStartingOverReplacesTheOutputOnce(t *testing.T) {
 	store, out := checkpoint.Memory(), new(book)
-	longer := workload{epochs: 30, size: 1, flat: true}
-	for i, version := range []string{"1", "2", "2"} {
-		config := alone(store, 2)
-		config.Checkpoints.Version, config.Checkpoints.StartOver = version, true
-		c := start(t, longer.graph(out), config)
+	var jobs []string
+	for i, size := range []int{1, 2, 2} {
+		config, w := alone(store, 2), workload{epochs: 30, size: size, flat: true}
+		config.Checkpoints.Version, config.Checkpoints.StartOver = fmt.Sprint(size), true
+		c := start(t, w.graph(out), config)
 		if (i < 2) != (c.Epoch() == 0) {
-			t.Fatalf("version %s starts at epoch %d", version, c.Epoch())
+			t.Fatalf("run %d starts at epoch %d", i, c.Epoch())
 		}
 		check(t, c.Wait(bounded(t)))
-		wantText(t, out.String(), longer.want())
+		wantText(t, out.String(), w.want())
+		jobs = append(jobs, out.job)
+	}
+	if jobs[0] == jobs[1] || jobs[1] != jobs[2] {
+		t.Errorf("the jobs are %v, want a new one for the second run alone", jobs)
 	}
 }

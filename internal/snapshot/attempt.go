@@ -14,7 +14,7 @@ import (
 type Attempt struct {
 	Number uint64 // from 1; greater than that of every earlier attempt on the store
 	ID     uint64 // random
-	Job    uint64 // random, and the same for all attempts on the store
+	Job    uint64 // random, and the same for all attempts on the store until one starts over
 }
 
 func (e *encoder) attempt(a Attempt) { e.uint(a.Number); e.uint(a.ID); e.uint(a.Job) }

@@ -88,6 +88,10 @@ func newLog(store Store, c *chain) *Log {
 // Attempt returns what the other processes need to join and write, and sinks to fence by.
 func (l *Log) Attempt() Attempt { return l.chain.attempt }
 
+// StartOver makes this attempt the first of another job. The store stays the old job's
+// until the next commit.
+func (l *Log) StartOver() { l.chain.attempt.Job = l.chain.attempt.ID }
+
 // Drop leaves the parts that match out of the next commit, unless its receipts write
 // them anew. Use it for stages that are gone, and before a commit of full state.
 func (l *Log) Drop(match func(Key) bool) {
