@@ -17,8 +17,11 @@ type Cadence struct {
 
 // AutoAdvance has [Computation.Advance] called at a cadence, for a host that just
 // sends, until the next AutoAdvance or the end of the computation. The host may still
-// advance too. In a cluster every process advances its own inputs, and one that gets
-// far ahead waits, so give them all the same Every.
+// advance too.
+//
+// In a cluster every process advances its own inputs, so each needs an Every. At each tick a
+// process also ends the epochs that another, or a source, has passed. So none falls behind,
+// however their clocks, starts and cadences differ.
 func (c *Computation) AutoAdvance(cadence Cadence) error {
 	if cadence.Every < 0 || cadence.Records < 0 {
 		return fmt.Errorf("a cadence of %v or %d records: neither may be negative", cadence.Every, cadence.Records)
@@ -35,10 +38,24 @@ func (c *Computation) AutoAdvance(cadence Cadence) error {
 		d.mu.Unlock()
 		if current && !c.ended() {
 			c.Advance()
+			c.job.Newest(func(epoch uint64) { d.catchUp(m, epoch) })
 			m.timer.Reset(cadence.Every)
 		}
 	})
 	return nil
+}
+
+// catchUp ends the epochs before this one, unless m has been replaced.
+func (d *desk) catchUp(m *metronome, epoch uint64) {
+	d.mu.Lock()
+	behind := d.metronome == m && d.epoch < epoch
+	for behind && d.epoch < epoch {
+		d.endEpoch()
+	}
+	d.mu.Unlock()
+	if behind {
+		d.wakeInputs()
+	}
 }
 
 // A metronome keeps a Cadence. It is under desk.mu.

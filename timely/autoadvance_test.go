@@ -1,6 +1,7 @@
 package timely_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"testing"
@@ -68,4 +69,30 @@ func TestAutoAdvanceByTheClock(t *testing.T) {
 	if err := c.Finish(ctx); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestAutoAdvanceKeepsProcessesTogether(t *testing.T) {
+	layout{2, 1}.run(t, func(ctx context.Context, config timely.Config) error {
+		g := timely.NewGraph()
+		_, records := timely.NewInput[int](g, "in")
+		probe := timely.NewProbe(records)
+		c, err := timely.Start(ctx, g, config)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		const lead = 100_000 // more ticks than the test has time for
+		if config.Cluster.Process == 0 {
+			for range lead {
+				c.Advance()
+			}
+		}
+		if err := cmp.Or(c.AutoAdvance(timely.Cadence{Every: 5 * time.Millisecond}), probe.Wait(ctx, lead+3)); err != nil {
+			return err
+		}
+		if c.Epoch() > 2*lead {
+			t.Errorf("the processes drove each other to epoch %d", c.Epoch())
+		}
+		return c.Finish(ctx)
+	})
 }
