@@ -1,9 +1,11 @@
 package timely
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/gyre/gyre/worker"
@@ -24,6 +26,8 @@ type Computation struct {
 	job    *worker.Job
 	closed error  // what Close stops it with
 	first  uint64 // the epoch that it started at
+
+	rescale atomic.Pointer[rescale] // the last
 }
 
 // Start runs a graph until all its inputs and sources have ended, it fails, or ctx
@@ -92,7 +96,7 @@ func (c *Computation) Wait(ctx context.Context) error {
 	if err := c.desk.await(ctx, c.ended); err != nil {
 		return err
 	}
-	return c.job.Err()
+	return cmp.Or(c.job.Err(), c.rescale.Load().untold())
 }
 
 func (c *Computation) ended() bool {

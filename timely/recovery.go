@@ -12,11 +12,10 @@ import (
 
 type (
 	// Checkpoints is the part of [Config] that makes a computation survive crashes.
+	// See [worker.Checkpoints] for its fields.
 	Checkpoints = worker.Checkpoints
-	// RecoveryStatus is how far checkpoints have got.
+	// RecoveryStatus is how far checkpoints have got. See [worker.Status].
 	RecoveryStatus = worker.Status
-	// Shape is how many workers a computation has, and how its stages share them.
-	Shape = worker.Shape
 )
 
 // ErrIncompatible is matched by the error of [Start] for a checkpoint of another
@@ -84,31 +83,3 @@ type suspension struct{ closed, leaving error }
 
 func (s *suspension) Error() string   { return s.closed.Error() }
 func (s *suspension) Unwrap() []error { return []error{s.closed, s.leaving} }
-
-// Shape returns the computation's present shape.
-func (c *Computation) Shape() Shape { return c.job.Shape() }
-
-// Rescale changes the shape of the running computation in every process, and moves
-// state to its new owners. Zero workers leaves their number as it is. It needs no
-// checkpoints, but every vertex must have declared its state. If one has not, or its
-// state cannot be saved, Rescale fails and without checkpoints the computation goes on.
-//
-// The change is made between two epochs, and Rescale waits for it. Only if work has
-// begun on this process's open epoch does it return at once: the change then comes
-// when that epoch is complete. It also still comes if ctx ends first.
-func (c *Computation) Rescale(ctx context.Context, shape Shape) error {
-	r, err := c.job.Reshape(shape)
-	if err == nil {
-		err = c.desk.await(ctx, func() bool {
-			epoch, open := c.desk.openEpoch()
-			return r.Settled() || open && c.job.Awaited() > epoch
-		})
-	}
-	if err == nil && r.Settled() {
-		err = r.Err()
-	}
-	if err != nil {
-		return fmt.Errorf("rescaling: %w", err)
-	}
-	return nil
-}

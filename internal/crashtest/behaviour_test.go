@@ -222,6 +222,25 @@ func TestRescaleWaitsForNoOpenEpoch(t *testing.T) {
 	}
 }
 
+func TestARescaleThatIsRefusedAfterItReturnedIsReported(t *testing.T) {
+	for _, asked := range []bool{true, false} {
+		config := alone(nil, 1)
+		b, err := tryBank(t, config, custom("secretive", byAccount(), func(*timely.Vertex) {}))
+		check(t, err)
+		b.post(1, 0)
+		step(config.Simulation, 1e6)
+		check(t, b.Rescale(bounded(t), timely.Shape{Workers: 3}))
+		b.expect("1")
+		b.post(1, 0)
+		if b.expect("2"); asked {
+			wantError(t, b.WaitRescale(bounded(t)), `stage "secretive"`)
+			check(t, b.Finish(bounded(t)))
+		} else {
+			wantError(t, b.Finish(bounded(t)), "without the last Rescale", `stage "secretive"`)
+		}
+	}
+}
+
 func TestAClusterRescalesAndARestartedProcessLearnsTheShape(t *testing.T) {
 	for _, store := range []checkpoint.Store{nil, checkpoint.Memory()} {
 		configs, banks := loopback(t, store, 2, 1), make([]bank, 2)
@@ -278,6 +297,26 @@ func TestInputThatIsNotSentAgainIsAnError(t *testing.T) {
 	check(t, err)
 	victim.input.Close()
 	wantError(t, survivor.Finish(bounded(t)), "process 1 had sent 1 records in epoch 0", "sent 0 after its restart")
+}
+
+func TestInputThatIsSentAgainIsComparedByContent(t *testing.T) {
+	for _, amount := range []int{10, 11} {
+		survivor, victim, crash := pair(t)
+		victim.post(1, 10)
+		victim.post(2, 20)
+		victim.Advance()
+		survivor.expect("balance 1 10", "balance 2 20")
+		victim, err := crash()
+		check(t, err)
+		victim.post(2, 20)
+		victim.post(1, amount)
+		victim.input.Close()
+		if err := survivor.Finish(bounded(t)); amount == 10 {
+			check(t, err)
+		} else {
+			wantError(t, err, "process 1 had sent 2 records in epoch 0", "as many with other contents")
+		}
+	}
 }
 
 func TestACrashThatKeepsRepeatingIsAnError(t *testing.T) {

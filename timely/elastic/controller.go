@@ -21,6 +21,7 @@ const (
 type Computation interface {
 	Stats() timely.Stats
 	Rescale(ctx context.Context, shape timely.Shape) error
+	WaitRescale(ctx context.Context) error
 }
 
 // A Controller keeps a computation at the fewest workers that meet a target. Its
@@ -58,7 +59,6 @@ func Start(ctx context.Context, computation Computation, target Target) (*Contro
 
 func (c *Controller) run(ctx context.Context, base timely.Stats) {
 	target := c.policy.target
-	var awaited time.Time // when the attempt began that a rescaling is about to end
 	for pause := target.Every; ; {
 		select {
 		case <-ctx.Done():
@@ -71,9 +71,6 @@ func (c *Controller) run(ctx context.Context, base timely.Stats) {
 		switch {
 		case s.Ended:
 			return
-		case s.Started.Equal(awaited):
-			c.setStatus("waiting for the open epoch to end, to rescale")
-			continue
 		case !s.Started.Equal(base.Started) || stale(s) || stale(base):
 			base = s
 			continue
@@ -86,8 +83,11 @@ func (c *Controller) run(ctx context.Context, base timely.Stats) {
 			continue
 		}
 		if d.Err = c.computation.Rescale(ctx, timely.Shape{Workers: d.To, Stages: d.Shares}); d.Err == nil {
-			awaited = s.Started
-		} else {
+			c.setStatus("waiting for the open epoch to end, to rescale")
+			d.Err = c.computation.WaitRescale(ctx)
+			c.setStatus(status)
+		}
+		if d.Err != nil {
 			pause = max(pause, target.ShrinkAfter)
 		}
 		c.mu.Lock()

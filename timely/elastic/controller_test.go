@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/testkit"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/checkpoint"
 )
 
 // plant stands for a computation, a second at a time. Its latency is not the model's
@@ -121,7 +123,7 @@ func TestTargetsThatMakeNoSense(t *testing.T) {
 }
 
 // totals starts a computation that gives each key's running total.
-func totals(ctx context.Context, workers int, declared bool) (*timely.Computation, *timely.Input[int], *timely.Result[int]) {
+func totals(ctx context.Context, config timely.Config, declared bool) (*timely.Computation, *timely.Input[int], *timely.Result[int]) {
 	g := timely.NewGraph()
 	input, keys := timely.NewInput[int](g, "keys")
 	result := timely.Collect(timely.Unary(keys, "total", exchange.ByValue[int](), func(v *timely.Vertex, out *timely.Output[int]) timely.Recv[int] {
@@ -138,7 +140,7 @@ func totals(ctx context.Context, workers int, declared bool) (*timely.Computatio
 			return nil
 		}
 	}))
-	run, err := timely.Start(ctx, g, timely.Config{Workers: workers})
+	run, err := timely.Start(ctx, g, config)
 	if err != nil {
 		panic(err)
 	}
@@ -149,7 +151,7 @@ func TestControllerRescalesARealComputation(t *testing.T) {
 	for _, declared := range []bool{true, false} {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 		defer cancel()
-		run, input, result := totals(ctx, 4, declared)
+		run, input, result := totals(ctx, timely.Config{Workers: 4}, declared)
 		defer run.Close()
 		controller, err := Start(ctx, run, Target{Latency: time.Hour, MaxWorkers: 4, Every: 5 * ms, ShrinkAfter: 20 * ms})
 		if err != nil {
@@ -173,9 +175,46 @@ func TestControllerRescalesARealComputation(t *testing.T) {
 	}
 }
 
+func TestControllerRescalesEveryProcess(t *testing.T) {
+	for _, c := range []struct {
+		store       checkpoint.Store
+		controlling int
+	}{{nil, 0}, {nil, 1}, {checkpoint.Memory(), 1}} {
+		ctx := testkit.Bounded(t)
+		configs := testkit.Loopback(t, 2, timely.Config{Workers: 3, Checkpoints: timely.Checkpoints{Store: c.store}})
+		var runs [2]*timely.Computation
+		var inputs [2]*timely.Input[int]
+		var results [2]*timely.Result[int]
+		testkit.Together(t, 2, func(i int) error {
+			runs[i], inputs[i], results[i] = totals(ctx, configs[i], true)
+			t.Cleanup(func() { runs[i].Close() })
+			return nil
+		})
+		controller, err := Start(ctx, runs[c.controlling], Target{Latency: time.Hour, MaxWorkers: 3, Every: 5 * ms, ShrinkAfter: 20 * ms})
+		testkit.Check(t, err)
+		defer controller.Close()
+		for n, more := 1, 5; more > 0; n++ {
+			testkit.Check(t, errors.Join(inputs[0].Send(ctx, 1, 2), inputs[1].Send(ctx, 3)))
+			runs[1].Advance()
+			got, err := results[0].At(ctx, runs[0].Advance())
+			if slices.Sort(got); err != nil || !slices.Equal(got, []int{n, 2 * n, 3 * n}) {
+				t.Fatal(c, n, got, err, controller.Status())
+			}
+			if time.Sleep(ms); len(controller.Decisions()) > 0 {
+				more--
+			}
+		}
+		controller.Close()
+		if d := controller.Decisions()[0]; d.From != 3 || d.To != 1 || d.Err != nil || runs[0].Shape().Workers != 1 || runs[1].Shape().Workers != 1 {
+			t.Errorf("%v: shapes %v and %v after: %v", c, runs[0].Shape(), runs[1].Shape(), d)
+		}
+		testkit.Together(t, 2, func(i int) error { return runs[i].Finish(ctx) })
+	}
+}
+
 func ExampleStart() {
 	ctx := context.Background()
-	run, _, _ := totals(ctx, 1, true)
+	run, _, _ := totals(ctx, timely.Config{Workers: 1}, true)
 	defer run.Close()
 
 	controller, err := Start(ctx, run, Target{Latency: 100 * time.Millisecond, MaxWorkers: 8})

@@ -95,7 +95,7 @@ func TestLoadThatMoreWorkersCannotShare(t *testing.T) {
 	near(t, "the utilisation with a hot key", l.predict(t, 2, 10).Utilisation, 0.55, 0.01)
 	l.hot, l.limit = 0, 2
 	near(t, "the utilisation of a placed stage", l.predict(t, 2, 10).Utilisation, 0.5, 0.01)
-	if p := l.predict(t, 2, 1); p.Mean != Never || p.Jackson != Never || p.Quantile(0.5) != Never {
+	if p := l.predict(t, 2, 1); p.Mean != Unbounded || p.Jackson != Unbounded || p.Quantile(0.5) != Unbounded {
 		t.Errorf("an overloaded worker gives %+v", p)
 	}
 }

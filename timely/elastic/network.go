@@ -9,8 +9,8 @@ import (
 	"github.com/gyre/gyre/timely"
 )
 
-// Never is the latency of a computation that cannot keep up with its input.
-const Never = time.Duration(math.MaxInt64)
+// Unbounded is the latency of a computation that cannot keep up with its input.
+const Unbounded = time.Duration(math.MaxInt64)
 
 const (
 	// sweeps bounds the refinement of the traffic equations, which starts from the
@@ -23,7 +23,7 @@ const (
 // A Prediction is what a model expects of some number of workers.
 type Prediction struct {
 	// Utilisation is the part of the time for which the busiest worker is busy. At 1
-	// or more its queue grows without end, and all the times are [Never].
+	// or more its queue grows without end, and all the times are [Unbounded].
 	Utilisation float64
 	// Jackson is the mean time that the workers take over one input record, waits
 	// included, by Jackson's formula. It holds if records come one by one at random,
@@ -46,10 +46,10 @@ func (p Prediction) Quantile(q float64) time.Duration {
 }
 
 func duration(seconds float64) time.Duration {
-	if seconds < Never.Seconds()/2 {
+	if seconds < Unbounded.Seconds()/2 {
 		return time.Duration(seconds * float64(time.Second))
 	}
-	return Never
+	return Unbounded
 }
 
 // Predict returns what the model expects of a shape, if each worker has a core of its
@@ -62,7 +62,7 @@ func (m *Model) Predict(shape timely.Shape) Prediction {
 			loads[w] += rate * m.stations[i].service.mean
 		}
 	}
-	p := Prediction{Utilisation: slices.Max(loads), Jackson: Never, Mean: Never}
+	p := Prediction{Utilisation: slices.Max(loads), Jackson: Unbounded, Mean: Unbounded}
 	if math.IsNaN(p.Utilisation) {
 		p.Utilisation = math.Inf(1)
 	}

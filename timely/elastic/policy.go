@@ -148,7 +148,7 @@ func (p *policy) check(s timely.Stats) (status string, d *Decision) {
 	}
 	shares, next := z.shares(to, aim)
 	d = &Decision{Time: s.Taken, From: current, To: to, Shares: shares, Measured: duration(measured), Predicted: duration(z.expect(next))}
-	if d.Reason = status + why; d.Predicted != Never {
+	if d.Reason = status + why; d.Predicted != Unbounded {
 		d.Reason += fmt.Sprintf(", and should give %v at %.0f%% load", short(z.expect(next)), 100*next.Utilisation)
 	}
 	p.misses, p.spareSince, p.last = 0, time.Time{}, math.Inf(1)

@@ -34,7 +34,7 @@ func (z *sizer) predict(workers int) Prediction {
 // latency returns the seconds that the target is about, as the model has them.
 func (t Target) latency(p Prediction) float64 {
 	switch {
-	case p.Mean == Never:
+	case p.Mean == Unbounded:
 		return math.Inf(1)
 	case t.Quantile > 0:
 		return p.Quantile(t.Quantile).Seconds()
