@@ -1,0 +1,177 @@
+package soak
+
+import (
+	"context"
+	"flag"
+	"maps"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/gyre/gyre/internal/testkit"
+	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/checkpoint"
+)
+
+var length = flag.Duration("soak", 2*time.Second, "how long to soak for, at least")
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// A rig is the job, running in some processes.
+type rig struct {
+	t         *testing.T
+	name      string
+	configs   []timely.Config
+	jobs      []*job
+	processes []*timely.Computation
+}
+
+func newRig(t *testing.T, name string, processes int, store checkpoint.Store) *rig {
+	config := timely.Config{Workers: 2, BatchBytes: 1024, Checkpoints: timely.Checkpoints{Store: store, Every: 300 * time.Millisecond}}
+	r := &rig{t, name, testkit.Loopback(t, processes, config), make([]*job, processes), make([]*timely.Computation, processes)}
+	t.Cleanup(func() {
+		for _, c := range r.processes {
+			if c != nil {
+				c.Close()
+			}
+		}
+	})
+	testkit.Together(t, processes, r.start)
+	return r
+}
+
+func (r *rig) start(process int) (err error) {
+	r.jobs[process] = newJob()
+	if r.processes[process], err = timely.Start(context.Background(), r.jobs[process].graph, r.configs[process]); err == nil {
+		r.processes[process].Epoch() // it was suspended, so there is nothing to send again
+	}
+	return err
+}
+
+func (r *rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatalf("%s, before epoch %d: %v", r.name, r.processes[0].Epoch(), err)
+	}
+}
+
+// play sends epochs, calls meanwhile with them under way, and checks their answers.
+func (r *rig) play(ctx context.Context, epochs []epoch, meanwhile func()) {
+	first, n := r.processes[0].Epoch(), len(r.jobs)
+	for _, e := range epochs {
+		for i, j := range r.jobs {
+			r.must(j.calls.Send(ctx, e.calls[i*len(e.calls)/n:(i+1)*len(e.calls)/n]...))
+			r.must(j.links.Send(ctx, e.links[i*len(e.links)/n:(i+1)*len(e.links)/n]...))
+			r.processes[i].Advance()
+		}
+	}
+	meanwhile()
+	for i, e := range epochs {
+		number := first + uint64(i)
+		records, err := r.jobs[0].facts.At(ctx, number)
+		r.must(err)
+		got := map[fact]int64{}
+		for _, record := range records {
+			got[record.Key] += record.Value
+		}
+		if !maps.Equal(got, e.want) {
+			r.t.Fatalf("%s, epoch %d:\ngot  %v\nwant %v", r.name, number, got, e.want)
+		}
+		snapshot, err := r.jobs[n-1].components.At(ctx, number)
+		r.must(err)
+		if count, _ := snapshot.Get(0); count != e.components {
+			r.t.Fatalf("%s, epoch %d: the view has %d components, want %d", r.name, number, count, e.components)
+		}
+	}
+}
+
+// A sample is what a soak holds at the end of a lap.
+type sample [3]int64
+
+// measures are a sample's figures. Each may rise by a twentieth and its slack, which in the heap
+// covers what results and views keep of recent epochs.
+var measures = [len(sample{})]struct {
+	name   string
+	slack  int64
+	warmUp int64 // the epochs that it takes to level off, as keys reach every group
+}{{"bytes of live heap", 3 << 20, 300}, {"goroutines", 4, 0}, {"bytes in the stores", 384 << 10, 300}}
+
+func measure(t *testing.T, stores ...checkpoint.Store) sample {
+	runtime.GC()
+	runtime.GC() // which empties pools
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	s := sample{int64(memory.HeapAlloc), int64(runtime.NumGoroutine())}
+	for _, store := range stores {
+		sizes, err := store.List(t.Context())
+		testkit.Check(t, err)
+		for _, size := range sizes {
+			s[2] += size
+		}
+	}
+	return s
+}
+
+func medians(samples []sample) (middle sample) {
+	for i := range middle {
+		slices.SortFunc(samples, func(a, b sample) int { return int(a[i] - b[i]) })
+		middle[i] = samples[len(samples)/2][i]
+	}
+	return middle
+}
+
+func TestSoak(t *testing.T) {
+	stores := []checkpoint.Store{checkpoint.Dir(t.TempDir()), checkpoint.Dir(t.TempDir())}
+	// A rescale or restart builds all state anew, which would hide a leak, so one rig has none.
+	steady, resized, cluster := newRig(t, "steady", 1, stores[0]), newRig(t, "resized in memory", 1, nil), newRig(t, "cluster", 2, stores[1])
+	o, rescales, samples := newOracle(), 0, []sample{}
+
+	// A lap ends at the size at which it began, so that samples compare.
+	lap := func(bursts int) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		for _, workers := range []int{1 + 2*(len(samples)%2), 2} {
+			for burst := range bursts {
+				epochs := make([]epoch, 1+o.random.IntN(6))
+				for i := range epochs {
+					epochs[i] = o.next()
+				}
+				for _, r := range []*rig{steady, resized, cluster} {
+					r.play(ctx, epochs, func() {
+						if r != steady && burst == 0 {
+							r.must(r.processes[len(samples)%len(r.processes)].Rescale(ctx, timely.Shape{Workers: workers}))
+							rescales++
+						}
+					})
+				}
+			}
+			if workers != 2 {
+				cluster.must(cluster.processes[1].Suspend(ctx))
+				cluster.must(cluster.start(1))
+			}
+		}
+		steady.must(steady.processes[0].Checkpoint(ctx))
+		samples = append(samples, measure(t, stores...))
+	}
+	for began := time.Now(); time.Since(began) < *length || len(samples) < 4; {
+		lap(min(2+int(*length/(4*time.Second)), 40))
+	}
+
+	t.Logf("%d epochs right on each of 3 rigs; %d checkpoints, %d rescales and %d restarts", o.epoch,
+		steady.processes[0].Recovery().Checkpoints+cluster.processes[0].Recovery().Checkpoints, rescales, cluster.processes[0].Recovery().Restarts)
+	var quarters [4]sample
+	for q := range quarters {
+		quarters[q] = medians(samples[q*len(samples)/4 : (q+1)*len(samples)/4])
+	}
+	for i, m := range measures {
+		t.Logf("%s, median of each quarter: %d, %d, %d, %d", m.name, quarters[0][i], quarters[1][i], quarters[2][i], quarters[3][i])
+		if o.epoch/4 < m.warmUp {
+			t.Logf("too short a soak to judge that: it takes %d epochs", 4*m.warmUp)
+		} else if warm, last := quarters[1][i], quarters[3][i]; last > warm+warm/20+m.slack {
+			t.Errorf("the %s grew from %d to %d", m.name, warm, last)
+		}
+	}
+}
