@@ -3,6 +3,7 @@ package timely
 import "github.com/gyre/gyre/worker"
 
 // Stats describes a whole computation at one moment, by stage, worker and process.
+// See [worker.Stats] for its fields.
 type Stats = worker.Stats
 
 // Stats gathers statistics from every worker of every process. They are always

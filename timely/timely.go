@@ -28,6 +28,7 @@ type (
 	// Output sends a vertex's records.
 	Output[T any] = scope.Output[T]
 	// Config sizes a computation and places it in a cluster. The zero value works.
+	// See [worker.Config] for its fields: Workers, Cluster, Checkpoints and others.
 	Config = worker.Config
 )
 

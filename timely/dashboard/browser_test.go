@@ -43,7 +43,7 @@ func startBrowser(t *testing.T) context.Context {
 
 // open mounts the dashboard below the root, as a host program would. Anything on the
 // browser's console, such as an exception or a breach of the page's policy, fails the test.
-func open(browser context.Context, t *testing.T, source dashboard.Source, options dashboard.Options) page {
+func open(browser context.Context, t *testing.T, source dashboard.Computation, options dashboard.Options) page {
 	mux := http.NewServeMux()
 	mux.Handle("/debug/gyre/", dashboard.Handler(source, options))
 	server := must(dashboard.Serve(":0", mux))(t)

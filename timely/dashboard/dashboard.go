@@ -20,8 +20,8 @@ import (
 	"github.com/gyre/gyre/timely/elastic"
 )
 
-// A Source gives statistics, as a [timely.Computation] does.
-type Source interface{ Stats() timely.Stats }
+// A Computation gives statistics, as a [timely.Computation] does.
+type Computation interface{ Stats() timely.Stats }
 
 // Options adds to what a dashboard shows. The zero value works.
 type Options struct {
@@ -47,8 +47,8 @@ var files = map[string]string{
 // Handler returns the dashboard, to be mounted at any path that ends in a slash.
 // Beside the page it serves graph.dot and graph.mmd. It starts no goroutine, and
 // gathers statistics only while somebody looks.
-func Handler(source Source, options Options) http.Handler {
-	return &handler{options: options, recorder: recorder{source: source}}
+func Handler(computation Computation, options Options) http.Handler {
+	return &handler{options: options, recorder: recorder{computation: computation}}
 }
 
 type handler struct {

@@ -19,7 +19,7 @@ const (
 
 // recorder keeps the statistics of recent requests.
 type recorder struct {
-	source Source
+	computation Computation
 
 	mu       sync.Mutex
 	gathered time.Time
@@ -52,7 +52,7 @@ func (r *recorder) record() recording {
 	if time.Since(r.gathered) < freshFor {
 		return r.newest
 	}
-	s, before := r.source.Stats(), r.newest
+	s, before := r.computation.Stats(), r.newest
 	r.gathered = time.Now()
 	for len(r.recent) > 1 && s.Taken.Sub(r.recent[1].Taken) >= smoothing {
 		r.recent = slices.Delete(r.recent, 0, 1)

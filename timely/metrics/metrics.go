@@ -17,21 +17,21 @@ import (
 	"github.com/gyre/gyre/worker"
 )
 
-// A Source gives statistics, as a [timely.Computation] does.
-type Source interface{ Stats() timely.Stats }
+// A Computation gives statistics, as a [timely.Computation] does.
+type Computation interface{ Stats() timely.Stats }
 
 // Handler serves a computation's metrics and no others.
-func Handler(source Source) http.Handler {
+func Handler(computation Computation) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(NewCollector(source))
+	registry.MustRegister(NewCollector(computation))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
 // NewCollector returns a collector for a program's own registry. To register several
 // computations, tell them apart with [prometheus.WrapRegistererWith].
-func NewCollector(source Source) prometheus.Collector { return collector{source} }
+func NewCollector(computation Computation) prometheus.Collector { return collector{computation} }
 
-type collector struct{ source Source }
+type collector struct{ computation Computation }
 
 // family is a metric of some part of the statistics.
 type family[T any] struct {
@@ -140,7 +140,7 @@ func (collector) Describe(out chan<- *prometheus.Desc) {
 
 // Collect implements [prometheus.Collector].
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	s := c.source.Stats()
+	s := c.computation.Stats()
 	whole.collect(out, &s)
 	if s.Oldest != progress.Never {
 		unfinished.collect(out, &s)

@@ -44,7 +44,7 @@ func finished(names ...string) *timely.Computation {
 	return run
 }
 
-func scrape(source metrics.Source) string {
+func scrape(source metrics.Computation) string {
 	response := httptest.NewRecorder()
 	metrics.Handler(source).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	return response.Body.String()
