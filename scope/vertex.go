@@ -59,6 +59,10 @@ func (v *Vertex) Oldest() uint64 { return v.impl().Host.Oldest }
 // Fail ends the computation, as a callback's error does. It does not return.
 func (v *Vertex) Fail(err error) { v.impl().Fail(err) }
 
+// Fail is [Vertex.Fail] for code that has no vertex at hand, such as a function given to an
+// operator. It panics, and the engine makes err the computation's error, with no stack.
+func Fail(err error) { panic(vertex.Failure{Err: err}) }
+
 // OnNotify sets the callback for the times that the vertex asks for. It is called
 // once for each, when no record at or before that time can still arrive on any
 // input, and after the calls for any earlier times that were asked for.
