@@ -53,10 +53,10 @@ func hops(g *timely.Graph, edges pairs) pairs {
 func leastAncestors(edges pairs, seeds collection.Collection[uint32, collection.Unit]) pairs {
 	own := collection.Map(seeds, func(n uint32, _ collection.Unit) (uint32, uint32) { return n, n })
 	l := loop.New(edges.Scope(), "labels")
-	labels := collection.NewVariable[uint32, uint32](l)
-	heard := collection.Join(labels.Collection, edges.Enter(l), func(_, label, to uint32) (uint32, uint32) { return to, label })
+	labels, set := collection.NewVariable[uint32, uint32](l)
+	heard := collection.Join(labels, edges.Enter(l), func(_, label, to uint32) (uint32, uint32) { return to, label })
 	least := collection.Min(heard.Concat(own.EnterAt(l, func(_, label uint32) int { return 256 * bits.Len32(label) })))
-	labels.Set(least)
+	set(least)
 	return least.Leave(l)
 }
 

@@ -35,7 +35,7 @@ type (
 // pointsTo gives (p, x) if p may point to x. Flows(q, p) says that p may take q's value.
 func pointsTo(statements program) relation {
 	ofKind := func(want Kind) relation { // as (p, q)
-		chosen := statements.Filter(func(_ Statement, kind Kind) bool { return kind == want })
+		chosen := collection.Filter(statements, func(_ Statement, kind Kind) bool { return kind == want })
 		return collection.Map(chosen, func(s Statement, _ Kind) (string, string) { return s.P, s.Q })
 	}
 	addresses, stores := ofKind(Address), ofKind(Store)
@@ -43,13 +43,14 @@ func pointsTo(statements program) relation {
 	pair := func(_, a, b string) (string, string) { return a, b }
 
 	l := loop.New(statements.Scope(), "rules")
-	points, flows := collection.NewVariable[string, string](l), collection.NewVariable[string, string](l)
-	points.Set(collection.Distinct(addresses.Enter(l).Concat( // points(p, q) :- p = &q.
-		collection.Join(flows.Collection, points.Collection, pair), // points(p, x) :- flows(q, p), points(q, x).
+	points, setPoints := collection.NewVariable[string, string](l)
+	flows, setFlows := collection.NewVariable[string, string](l)
+	setPoints(collection.Distinct(addresses.Enter(l).Concat( // points(p, q) :- p = &q.
+		collection.Join(flows, points, pair), // points(p, x) :- flows(q, p), points(q, x).
 	)))
-	flows.Set(collection.Distinct(assigns.Enter(l).Concat( // flows(q, p) :- p = q.
-		collection.Join(points.Collection, loads.Enter(l), pair),  // flows(x, p) :- points(q, x), p = *q.
-		collection.Join(stores.Enter(l), points.Collection, pair), // flows(q, x) :- *p = q, points(p, x).
+	setFlows(collection.Distinct(assigns.Enter(l).Concat( // flows(q, p) :- p = q.
+		collection.Join(points, loads.Enter(l), pair),  // flows(x, p) :- points(q, x), p = *q.
+		collection.Join(stores.Enter(l), points, pair), // flows(q, x) :- *p = q, points(p, x).
 	)))
 	return points.Leave(l)
 }

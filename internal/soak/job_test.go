@@ -54,9 +54,9 @@ func newJob() *job {
 	linksIn, edges := collection.NewInput[uint32, uint32](g, "links")
 
 	network := graph.Directed(edges)
-	sources := network.Vertices().Filter(func(id uint32, _ collection.Unit) bool { return id%sourceEvery == 0 })
+	sources := collection.Filter(network.Vertices(), func(id uint32, _ collection.Unit) bool { return id%sourceEvery == 0 })
 	wcc := graph.WCC(network)
-	roots := collection.Map(wcc.Filter(func(id, least uint32) bool { return id == least }), func(id, _ uint32) (uint32, uint32) { return 0, id })
+	roots := collection.Map(collection.Filter(wcc, func(id, least uint32) bool { return id == least }), func(id, _ uint32) (uint32, uint32) { return 0, id })
 	starts := collection.Map(sources, func(id uint32, _ collection.Unit) (uint32, uint32) { return id, id })
 	reach := collection.Iterate(starts, func(l *loop.Context, known links) links {
 		further := collection.Join(known, edges.Enter(l), func(_, source, to uint32) (uint32, uint32) { return to, source })

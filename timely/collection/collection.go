@@ -109,7 +109,7 @@ func FlatMap[K, V, K2, V2 comparable](c Collection[K, V], f func(key K, value V,
 }
 
 // Filter keeps the records for which keep returns true.
-func (c Collection[K, V]) Filter(keep func(K, V) bool) Collection[K, V] {
+func Filter[K, V comparable](c Collection[K, V], keep func(K, V) bool) Collection[K, V] {
 	return of(timely.Filter(c.Stream(), func(change Change[K, V]) bool { return keep(change.Key, change.Value) }), c.traits)
 }
 

@@ -153,9 +153,10 @@ func ExampleNewVariable() {
 	step := func(c collection.Collection[string, string]) collection.Collection[string, string] {
 		return collection.Join(c, edges.Enter(l), func(_, origin, to string) (string, string) { return to, origin })
 	}
-	even, odd := collection.NewVariable[string, string](l), collection.NewVariable[string, string](l)
-	even.Set(collection.Distinct(starts.Enter(l).Concat(step(odd.Collection))))
-	odd.Set(collection.Distinct(step(even.Collection)))
+	even, setEven := collection.NewVariable[string, string](l)
+	odd, setOdd := collection.NewVariable[string, string](l)
+	setEven(collection.Distinct(starts.Enter(l).Concat(step(odd))))
+	setOdd(collection.Distinct(step(even)))
 	show(g, odd.Leave(l))
 	// Output:
 	// b from a

@@ -90,10 +90,12 @@ func TestMutuallyRecursiveVariables(t *testing.T) {
 	// Pairs joined by a walk of odd length.
 	odd := func(edges ints) ints {
 		l := loop.New(edges.Scope(), "parity")
-		odd, even, inside := collection.NewVariable[int, int](l), collection.NewVariable[int, int](l), edges.Enter(l)
+		odd, setOdd := collection.NewVariable[int, int](l)
+		even, setEven := collection.NewVariable[int, int](l)
+		inside := edges.Enter(l)
 		extend := func(walks ints) ints { return collection.Join(collection.Transpose(walks), inside, compose) }
-		odd.Set(collection.Distinct(inside.Concat(extend(even.Collection))))
-		even.Set(collection.Distinct(extend(odd.Collection)))
+		setOdd(collection.Distinct(inside.Concat(extend(even))))
+		setEven(collection.Distinct(extend(odd)))
 		return odd.Leave(l)
 	}
 	got := timelytest.Contents(t, timelytest.Seeded(5), odd, []change{{1, 2, 1}, {2, 3, 1}, {3, 4, 1}}, []change{{2, 3, -1}})
@@ -323,7 +325,7 @@ func TestBulkPropagationUnderBackpressure(t *testing.T) {
 	for seed := range uint64(2) {
 		g := timely.NewGraph()
 		input, c := collection.NewInput[int, int](g, "edges")
-		root := collection.Map(c.Filter(func(k, _ int) bool { return k < 0 }), func(_, v int) (int, int) { return v, 0 })
+		root := collection.Map(collection.Filter(c, func(k, _ int) bool { return k < 0 }), func(_, v int) (int, int) { return v, 0 })
 		result := collection.Watch(collection.Propagate(root, c, func(hops int) int { return hops + 1 }))
 		must(t, input.Send(t.Context(), edges...))
 		must(t, timely.Run(t.Context(), g, timely.Config{Workers: 2 + int(seed%2), BatchBytes: 8 << 10, QueueBytes: 1, Simulation: worker.NewSimulation(seed)}))

@@ -28,26 +28,18 @@ func (c Collection[K, V]) Leave(l *loop.Context) Collection[K, V] {
 	return of(loop.Leave(l, c.Stream()), c.traits)
 }
 
-// A Variable is a collection that is defined in terms of itself. It is empty in
-// iteration 0, and in each later one is what it was set to in the one before. Several in
-// one loop make mutually recursive rules.
-type Variable[K, V comparable] struct {
-	Collection[K, V]
-	feedback loop.Feedback[Change[K, V]]
-}
-
-// NewVariable adds a variable to a loop. It must be set once.
-func NewVariable[K, V comparable](l *loop.Context) Variable[K, V] {
+// NewVariable adds to a loop a collection that is defined in terms of itself. It is empty in
+// iteration 0, and in each later one is what the collection given to set was in the one before.
+// Call set once. Several variables in one loop make mutually recursive rules, and the loop ends
+// when none changes any more.
+func NewVariable[K, V comparable](l *loop.Context) (variable Collection[K, V], set func(next Collection[K, V])) {
 	feedback := loop.NewFeedback[Change[K, V]](l)
-	return Variable[K, V]{of(feedback.Stream(), traits{circulating: true, changing: true}), feedback}
-}
-
-// Set defines the variable. The loop ends when no variable changes any more.
-func (x Variable[K, V]) Set(next Collection[K, V]) {
-	if next.traits.circulating {
-		next = next.Consolidate()
+	return of(feedback.Stream(), traits{circulating: true, changing: true}), func(next Collection[K, V]) {
+		if next.traits.circulating {
+			next = next.Consolidate()
+		}
+		feedback.Connect(next.Stream())
 	}
-	x.feedback.Connect(next.Stream())
 }
 
 // Iterate applies body to a collection, and again to the result, until that no longer
@@ -84,8 +76,9 @@ func Repeat[K, V comparable](initial Collection[K, V], rounds int, body func(l *
 func iterate[K, V comparable](l *loop.Context, initial Collection[K, V],
 	body func(*loop.Context, Collection[K, V]) Collection[K, V], again func(Collection[K, V]) Collection[K, V],
 ) Collection[K, V] {
-	entered, difference := initial.Enter(l), NewVariable[K, V](l)
-	next := body(l, entered.Concat(difference.Collection))
-	difference.Set(again(next.Concat(entered.Negate())))
+	entered := initial.Enter(l)
+	difference, set := NewVariable[K, V](l)
+	next := body(l, entered.Concat(difference))
+	set(again(next.Concat(entered.Negate())))
 	return next.Leave(l)
 }

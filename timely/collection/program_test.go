@@ -165,7 +165,7 @@ var operators = []binary{
 		return a.flatMap(func(k, v int, emit func(k, v int)) { emit(v, k) })
 	}},
 	{"flatmap", func(a, _ ints) ints { return collection.FlatMap(a, spread) }, func(a, _ bag) bag { return a.flatMap(spread) }},
-	{"filter", func(a, _ ints) ints { return a.Filter(func(k, v int) bool { return k <= v }) }, func(a, _ bag) bag {
+	{"filter", func(a, _ ints) ints { return collection.Filter(a, func(k, v int) bool { return k <= v }) }, func(a, _ bag) bag {
 		return a.flatMap(func(k, v int, emit func(k, v int)) {
 			if k <= v {
 				emit(k, v)

@@ -40,7 +40,7 @@ func SCC[N comparable](g *Graph[N]) collection.Collection[N, N] {
 				emit(n, c.Key)
 			}
 		}))
-		open := classes.Filter(func(_ N, c class) bool { return c.Key != c.Value })
+		open := collection.Filter(classes, func(_ N, c class) bool { return c.Key != c.Value })
 		edges = withinClasses(edges, open)
 		seeds = collection.Map(open, func(n N, _ class) (N, N) { return n, n })
 	}
@@ -84,9 +84,9 @@ func trim[N comparable](edges Edges[N]) Edges[N] {
 		return n, ranked[N]{uint8(bits.Len32(uint32(key.Hash(n)))), n}
 	})
 	l := loop.New(edges.Scope(), "ancestors")
-	labels := collection.NewVariable[N, ranked[N]](l)
-	heard := collection.Join(labels.Collection, edges.Enter(l), func(_ N, label ranked[N], to N) (N, ranked[N]) { return to, label })
+	labels, set := collection.NewVariable[N, ranked[N]](l)
+	heard := collection.Join(labels, edges.Enter(l), func(_ N, label ranked[N], to N) (N, ranked[N]) { return to, label })
 	least := collection.Min(heard.Concat(seeds.EnterAt(l, func(_ N, label ranked[N]) int { return int(label.Rank) * roundsPerRank })))
-	labels.Set(least)
+	set(least)
 	return withinClasses(edges, collection.Semijoin(least.Leave(l), onward))
 }

@@ -85,7 +85,7 @@ func ExampleSCC() {
 func ExampleBFS() {
 	follow(func(edges graph.Edges[string]) collection.Collection[string, uint32] {
 		g := graph.Directed(edges)
-		return graph.BFS(g, g.Vertices().Filter(func(id string, _ collection.Unit) bool { return id == "a" }))
+		return graph.BFS(g, collection.Filter(g.Vertices(), func(id string, _ collection.Unit) bool { return id == "a" }))
 	}, "+ab +bc +ac", "-ac")
 	// Output:
 	// a=0 b=1 c=1
@@ -98,7 +98,7 @@ func ExampleSSSP() {
 		roads := collection.Map(edges, func(from, to string) (string, collection.Arc[string, float64]) {
 			return from, collection.Arc[string, float64]{To: to, Weight: km[from+to]}
 		})
-		return graph.SSSP(roads, collection.Keys(roads).Filter(func(id string, _ collection.Unit) bool { return id == "a" }))
+		return graph.SSSP(roads, collection.Filter(collection.Keys(roads), func(id string, _ collection.Unit) bool { return id == "a" }))
 	}, "+ab +bc +ac", "-bc")
 	// Output:
 	// a=0 b=1.5 c=3.5

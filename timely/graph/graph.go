@@ -57,7 +57,7 @@ func properEdge[N comparable](from, to N) bool { return from != to }
 
 // neighbours returns the simple undirected graph: each edge once each way, and no loops.
 func (g *Graph[N]) neighbours() Edges[N] {
-	return once(&g.simple, func() Edges[N] { return collection.Distinct(g.bothWays().Filter(properEdge)) })
+	return once(&g.simple, func() Edges[N] { return collection.Distinct(collection.Filter(g.bothWays(), properEdge)) })
 }
 
 // links returns, for each two neighbours each way round, one copy for each direction in
@@ -66,7 +66,7 @@ func (g *Graph[N]) links() Edges[N] {
 	if g.undirected {
 		return g.neighbours().Concat(g.neighbours())
 	}
-	return collection.Symmetric(collection.Distinct(g.edges.Filter(properEdge)))
+	return collection.Symmetric(collection.Distinct(collection.Filter(g.edges, properEdge)))
 }
 
 // sides returns collections whose keys together are the ends of all edges.

@@ -89,7 +89,7 @@ func split(all edges, undirected bool) parts {
 			}
 		})
 	}
-	return parts{all.Filter(func(from, _ uint32) bool { return from != marker }), marked(source), marked(declared), undirected}
+	return parts{collection.Filter(all, func(from, _ uint32) bool { return from != marker }), marked(source), marked(declared), undirected}
 }
 
 func exactly[V comparable](a, b V) bool { return a == b }

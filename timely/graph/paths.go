@@ -20,7 +20,7 @@ type Lengths[N comparable] = collection.Collection[N, collection.Arc[N, float64]
 // are directed. A source counts only while an edge touches it or it is one of the further
 // vertices. A negative or NaN length is an error.
 func SSSP[N comparable](edges Lengths[N], sources Set[N], vertices ...Set[N]) collection.Collection[N, float64] {
-	edges = edges.Filter(func(from N, arc collection.Arc[N, float64]) bool {
+	edges = collection.Filter(edges, func(from N, arc collection.Arc[N, float64]) bool {
 		if !(arc.Weight >= 0) {
 			panic(fmt.Errorf("the edge from %v to %v has length %v", from, arc.To, arc.Weight))
 		}

@@ -34,7 +34,7 @@ func floats[V uint32 | int64 | float64](values map[uint32]V) map[uint32]float64 
 // everyAlgorithm runs them all on one graph, with string ids where they take them.
 func everyAlgorithm(all edges) map[string]*collection.View[uint32, float64] {
 	named := collection.Map(all, func(from, to uint32) (string, string) { return name(from), name(to) })
-	sources := collection.Keys(named.Filter(func(from, _ string) bool { return from == name(source) }))
+	sources := collection.Keys(collection.Filter(named, func(from, _ string) bool { return from == name(source) }))
 	arcs := collection.Map(all, func(from, to uint32) (string, collection.Arc[string, float64]) {
 		return name(from), collection.Arc[string, float64]{To: name(to), Weight: length(from, to)}
 	})
