@@ -32,7 +32,7 @@ func Cross[A, B, U any](many Stream[A], few Stream[B], f func(a A, b B) U) Strea
 		})
 		return func(t Time, batch []A) error {
 				s := times.At(t)
-				s.many = append(s.many, batch...)
+				s.many = gather(s.many, batch)
 				return nil
 			}, func(t Time, batch []B) error {
 				s := times.At(t)

@@ -117,7 +117,7 @@ func (o *outbox[T]) start() {
 
 func (o *outbox[T]) recv(t Time, batch []T) error {
 	records, _ := o.arriving.Put(t)
-	*records = append(*records, batch...)
+	*records = gather(*records, batch)
 	return nil
 }
 
@@ -213,7 +213,7 @@ func (o *outbox[T]) Load(part int, chunk []byte) error {
 	pieces, _, err := o.codec.Decode(nil, chunk)
 	for _, piece := range pieces {
 		if last := len(o.waiting) - 1; last >= 0 && o.waiting[last].Number == piece.Number {
-			o.waiting[last].Records = append(o.waiting[last].Records, piece.Records...)
+			o.waiting[last].Records = gather(o.waiting[last].Records, piece.Records)
 		} else {
 			o.waiting = append(o.waiting, piece)
 		}

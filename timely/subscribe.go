@@ -2,6 +2,7 @@ package timely
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/opaque"
@@ -37,7 +38,7 @@ func subscribe[T any](in Stream[T], name string, by exchange.Partition[T], open 
 		return func(t Time, batch []T) error {
 				if t.Epoch >= next {
 					records, _ := pending.Put(t)
-					*records = append(*records, batch...)
+					*records = gather(*records, batch)
 				} else if given.on {
 					given.repeat(t, digestOf(batch))
 				}
@@ -60,4 +61,13 @@ func subscribe[T any](in Stream[T], name string, by exchange.Partition[T], open 
 				return nil
 			}
 	})
+}
+
+// gather is append for an epoch's records. It doubles a large slice, where append would add
+// a quarter and so copy each record five times.
+func gather[T any](records, batch []T) []T {
+	if len(batch) > cap(records)-len(records) {
+		records = slices.Grow(records, max(len(batch), len(records)))
+	}
+	return append(records, batch...)
 }
