@@ -2,9 +2,10 @@ package main
 
 import (
 	"context"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
@@ -60,12 +61,15 @@ func splitWords(_ *timely.Vertex, out *timely.Output[string]) timely.Recv[string
 	return func(_ timely.Time, lines []string) error {
 		for _, line := range lines {
 			start := 0
-			for i := range len(line) {
-				if c := line[i]; c <= ' ' && (c == ' ' || '\t' <= c && c <= '\r') {
-					if i > start {
-						out.Send(line[start:i])
+			for from := 0; from < len(line); from += 64 {
+				for low := lowBytes(line[from:]); low != 0; low &= low - 1 {
+					i := from + bits.TrailingZeros64(low)
+					if c := line[i]; c == ' ' || '\t' <= c && c <= '\r' {
+						if i > start {
+							out.Send(line[start:i])
+						}
+						start = i + 1
 					}
-					start = i + 1
 				}
 			}
 			if start < len(line) {
@@ -76,22 +80,30 @@ func splitWords(_ *timely.Vertex, out *timely.Output[string]) timely.Recv[string
 	}
 }
 
+// lowBytes has a bit for each of text's first 64 bytes that is a blank or below.
+func lowBytes(text string) (low uint64) {
+	const ones, gather = 0x0101010101010101, 0x0002040810204081
+	i := 0
+	for text = text[:min(len(text), 64)]; i+8 <= len(text); i += 8 {
+		eight := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
+		low |= (ones << 7 &^ (eight | ones<<7 - ones*(' '+1) | eight)) * gather >> 56 << (i & 63)
+	}
+	for ; i < len(text); i++ {
+		if text[i] <= ' ' {
+			low |= 1 << (i & 63)
+		}
+	}
+	return low
+}
+
 // runningCounts holds an epoch's words until it is complete, then sends each with its count so far.
 func runningCounts(v *timely.Vertex, out *timely.Output[wordCount]) timely.Recv[string] {
-	key, _ := exchange.NewKey[string]()
-	var counts exchange.Table[string, int64]
-	hashes := make([]uint64, 256)
+	counts := scope.NewKeyed[string, int64](v, "counts")
 	held := scope.NewPerTime(v, func(_ timely.Time, words *[]string) error {
-		for run := range slices.Chunk(*words, len(hashes)) {
-			exchange.HashLeading(key, run, hashes)
-			counts.Prefetch(hashes[:len(run)])
-			for i, word := range run {
-				count := counts.Find(hashes[i], word)
-				if count == nil { // keep a copy, not the line that the word is part of
-					count, _ = counts.Put(hashes[i], strings.Clone(word))
-				}
+		for run := range slices.Chunk(*words, 1024) {
+			for i, count := range scope.PutLeading(counts, run) {
 				*count++
-				out.Send(wordCount{Key: word, Value: *count})
+				out.Send(wordCount{Key: run[i], Value: *count})
 			}
 		}
 		*words = (*words)[:0]

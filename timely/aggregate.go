@@ -2,6 +2,7 @@ package timely
 
 import (
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/index"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely/exact"
 )
@@ -13,22 +14,22 @@ const maxPartials = 1 << 17
 // value. Each worker first adds up its own records, and only those partial results
 // are exchanged and merged, so neither function may depend on order.
 func Aggregate[K comparable, V, A any](in Stream[Pair[K, V]], add func(total *A, value V), merge func(total *A, partial A)) Stream[Pair[K, A]] {
-	key := keyOf[K](in.Scope())
-	return combine(in, "aggregate", key, merge, func(totals *exchange.Table[K, A], batch []Pair[K, V]) {
-		for _, p := range batch {
-			total, _ := totals.Put(key.Hash(p.Key), p.Key)
-			add(total, p.Value)
+	return combine(in, "aggregate", merge, func(t *totals[K, A], batch []Pair[K, V]) {
+		numbers := index.Number(&t.index, batch)
+		values := t.extend()
+		for i, n := range numbers {
+			add(&values[n], batch[i].Value)
 		}
 	})
 }
 
 // Count gives each distinct record of an epoch with the number of times it occurs.
 func Count[T comparable](in Stream[T]) Stream[Pair[T, int64]] {
-	key := keyOf[T](in.Scope())
-	return combine(in, "count", key, func(total *int64, n int64) { *total += n }, func(counts *exchange.Table[T, int64], batch []T) {
-		for _, record := range batch {
-			count, _ := counts.Put(key.Hash(record), record)
-			*count++
+	return combine(in, "count", func(total *int64, n int64) { *total += n }, func(t *totals[T, int64], batch []T) {
+		numbers := index.Number(&t.index, batch)
+		counts := t.extend()
+		for _, n := range numbers {
+			counts[n]++
 		}
 	})
 }
@@ -40,13 +41,14 @@ func Sum[K comparable](in Stream[Pair[K, float64]]) Stream[Pair[K, float64]] {
 	return Map(sums, func(p Pair[K, exact.Sum]) Pair[K, float64] { return Pair[K, float64]{p.Key, p.Value.Float64()} })
 }
 
-func combine[T any, K comparable, A any](in Stream[T], name string, key *exchange.Key[K], merge func(*A, A), fold func(*exchange.Table[K, A], []T)) Stream[Pair[K, A]] {
+func combine[T any, K comparable, A any](in Stream[T], name string, merge func(*A, A), fold func(*totals[K, A], []T)) Stream[Pair[K, A]] {
+	checkKey[K](in.Scope())
 	partials := Unary(in, name+" locally", exchange.Pipeline[T](), func(v *Vertex, out *Output[Pair[K, A]]) Recv[T] {
-		totals := newTotals(v, out)
-		return func(t Time, batch []T) error {
-			table := totals.At(t)
-			if fold(table, batch); table.Len() >= maxPartials && v.Workers() > 1 {
-				drain(table, out)
+		open := newTotals(v, out)
+		return func(at Time, batch []T) error {
+			t := open.At(at)
+			if fold(t, batch); len(t.values) >= maxPartials && v.Workers() > 1 {
+				t.drain(out)
 			}
 			return nil
 		}
@@ -55,14 +57,17 @@ func combine[T any, K comparable, A any](in Stream[T], name string, key *exchang
 		if v.Workers() == 1 {
 			return forward(v, out)
 		}
-		totals := newTotals(v, out)
-		return func(t Time, batch []Pair[K, A]) error {
-			table := totals.At(t)
-			for _, p := range batch {
-				if total, added := table.Put(key.Hash(p.Key), p.Key); added {
-					*total = p.Value
+		open := newTotals(v, out)
+		return func(at Time, batch []Pair[K, A]) error {
+			t := open.At(at)
+			known, numbers := len(t.values), index.Number(&t.index, batch)
+			values := t.extend()
+			for i, n := range numbers {
+				if int(n) == known { // new keys are numbered in order
+					values[n] = batch[i].Value
+					known++
 				} else {
-					merge(total, p.Value)
+					merge(&values[n], batch[i].Value)
 				}
 			}
 			return nil
@@ -70,18 +75,35 @@ func combine[T any, K comparable, A any](in Stream[T], name string, key *exchang
 	})
 }
 
-// newTotals returns a table for each time, which is sent when the time is complete.
-func newTotals[K comparable, A any](v *Vertex, out *Output[Pair[K, A]]) *scope.PerTime[exchange.Table[K, A]] {
-	v.Stateless()
-	return scope.NewPerTime(v, func(_ Time, table *exchange.Table[K, A]) error {
-		drain(table, out)
-		return nil
-	})
+// totals has an A for each key of one time.
+type totals[K comparable, A any] struct {
+	index  index.Index[K]
+	values []A
 }
 
-func drain[K comparable, A any](table *exchange.Table[K, A], out *Output[Pair[K, A]]) {
-	for k, total := range table.All() {
-		out.Send(Pair[K, A]{k, *total})
+// extend gives new keys a zero value, and returns all values by their key's number.
+func (t *totals[K, A]) extend() []A {
+	t.values = index.Extend(t.values, len(t.index.Keys))
+	return t.values
+}
+
+func (t *totals[K, A]) clear() {
+	t.index.Clear()
+	t.values = index.Empty(t.values)
+}
+
+func (t *totals[K, A]) drain(out *Output[Pair[K, A]]) {
+	for n, k := range t.index.Keys {
+		out.Send(Pair[K, A]{k, t.values[n]})
 	}
-	table.Clear()
+	t.clear()
+}
+
+// newTotals returns totals for each time, which are sent when the time is complete.
+func newTotals[K comparable, A any](v *Vertex, out *Output[Pair[K, A]]) *scope.PerTime[totals[K, A]] {
+	v.Stateless()
+	return scope.NewPerTime(v, func(_ Time, t *totals[K, A]) error {
+		t.drain(out)
+		return nil
+	})
 }

@@ -4,19 +4,20 @@ import (
 	"slices"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/index"
 	"github.com/gyre/gyre/scope"
 )
 
 // GroupBy calls f with each key of an epoch and all its values, in no fixed order.
 // The values may be edited, and are valid until f returns.
 func GroupBy[K comparable, V, U any](in Stream[Pair[K, V]], f func(key K, values []V, emit func(U))) Stream[U] {
-	key := keyOf[K](in.Scope())
+	checkKey[K](in.Scope())
 	return Unary(in, "groupby", exchange.ByLeading[Pair[K, V], K](), func(v *Vertex, out *Output[U]) Recv[Pair[K, V]] {
 		emit := out.Send
 		groups := newGroups(v, func(k K, values []V, _ []struct{}) { f(k, values, emit) })
 		return func(t Time, batch []Pair[K, V]) error {
 			g := groups.At(t)
-			return addTo(&g.left, &g.keys, key, batch)
+			return addTo(&g.left, &g.keys, batch)
 		}
 	})
 }
@@ -38,30 +39,31 @@ func Join[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B]],
 }
 
 func cogroup[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B]], name string, f func(K, []A, []B, func(U))) Stream[U] {
-	key := keyOf[K](a.Scope())
+	checkKey[K](a.Scope())
 	return Binary(a, b, name, exchange.ByLeading[Pair[K, A], K](), exchange.ByLeading[Pair[K, B], K](),
 		func(v *Vertex, out *Output[U]) (Recv[Pair[K, A]], Recv[Pair[K, B]]) {
 			emit := out.Send
 			groups := newGroups(v, func(k K, as []A, bs []B) { f(k, as, bs, emit) })
 			return func(t Time, batch []Pair[K, A]) error {
 					g := groups.At(t)
-					return addTo(&g.left, &g.keys, key, batch)
+					return addTo(&g.left, &g.keys, batch)
 				}, func(t Time, batch []Pair[K, B]) error {
 					g := groups.At(t)
-					return addTo(&g.right, &g.keys, key, batch)
+					return addTo(&g.right, &g.keys, batch)
 				}
 		})
 }
 
 // groups numbers the keys of one time, and keeps two sides' values by that number.
 type groups[K comparable, A, B any] struct {
-	keys  exchange.Table[K, int]
+	keys  index.Index[K]
 	left  side[A]
 	right side[B]
 }
 
 type side[V any] struct {
-	arrived []Pair[int, V]
+	arrived []V
+	numbers []uint32 // of their keys
 	sorted  []V
 	starts  []int
 }
@@ -69,45 +71,42 @@ type side[V any] struct {
 func newGroups[K comparable, A, B any](v *Vertex, f func(K, []A, []B)) *scope.PerTime[groups[K, A, B]] {
 	v.Stateless()
 	return scope.NewPerTime(v, func(_ Time, g *groups[K, A, B]) error {
-		g.left.sort(g.keys.Len())
-		g.right.sort(g.keys.Len())
-		for k, number := range g.keys.All() {
-			f(k, g.left.values(*number), g.right.values(*number))
+		g.left.sort(len(g.keys.Keys))
+		g.right.sort(len(g.keys.Keys))
+		for number, k := range g.keys.Keys {
+			f(k, g.left.values(number), g.right.values(number))
 		}
 		g.keys.Clear()
-		clear(g.left.sorted)
-		clear(g.right.sorted)
+		g.left.sorted, g.right.sorted = index.Empty(g.left.sorted), index.Empty(g.right.sorted)
 		return nil
 	})
 }
 
-func addTo[K comparable, V any](s *side[V], keys *exchange.Table[K, int], key *exchange.Key[K], batch []Pair[K, V]) error {
-	for _, p := range batch {
-		number, added := keys.Put(key.Hash(p.Key), p.Key)
-		if added {
-			*number = keys.Len() - 1
-		}
-		s.arrived = append(s.arrived, Pair[int, V]{*number, p.Value})
+func addTo[K comparable, V any](s *side[V], keys *index.Index[K], batch []Pair[K, V]) error {
+	had := len(s.arrived)
+	s.arrived, s.numbers = index.Extend(s.arrived, had+len(batch)), index.Extend(s.numbers, had+len(batch))
+	copy(s.numbers[had:], index.Number(keys, batch))
+	for i, values := 0, s.arrived[had:]; i < len(batch); i++ {
+		values[i] = batch[i].Value
 	}
 	return nil
 }
 
 // sort brings each key's values together, by counting.
 func (s *side[V]) sort(keys int) {
-	s.starts = append(s.starts[:0], make([]int, keys+1)...)
-	for _, p := range s.arrived {
-		s.starts[p.Key]++
+	starts := index.Extend(index.Empty(s.starts), keys+1)
+	for _, n := range s.numbers {
+		starts[n]++
 	}
 	for i := range keys {
-		s.starts[i+1] += s.starts[i]
+		starts[i+1] += starts[i]
 	}
-	s.sorted = slices.Grow(s.sorted[:0], len(s.arrived))[:len(s.arrived)]
-	for _, p := range slices.Backward(s.arrived) {
-		s.starts[p.Key]--
-		s.sorted[s.starts[p.Key]] = p.Value
+	sorted := index.Extend(s.sorted, len(s.arrived))
+	for i, n := range slices.Backward(s.numbers) {
+		starts[n]--
+		sorted[starts[n]] = s.arrived[i]
 	}
-	clear(s.arrived)
-	s.arrived = s.arrived[:0]
+	*s = side[V]{index.Empty(s.arrived), index.Empty(s.numbers), sorted, starts}
 }
 
 func (s *side[V]) values(key int) []V { return s.sorted[s.starts[key]:s.starts[key+1]:s.starts[key+1]] }

@@ -2,33 +2,31 @@ package timely
 
 import (
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/index"
 	"github.com/gyre/gyre/scope"
 )
 
-// keyOf returns the Key for K. If K cannot be one, the graph will not start.
-func keyOf[K comparable](s *scope.Scope) *exchange.Key[K] {
-	key, err := exchange.NewKey[K]()
+// checkKey keeps the graph from starting if K cannot be a key.
+func checkKey[K comparable](s *scope.Scope) {
+	_, err := exchange.NewKey[K]()
 	s.Refuse(err)
-	return key
 }
 
 // Distinct keeps one of each record in each epoch. Inside a loop, this and the
 // other operators by epoch work on each iteration apart.
 func Distinct[T comparable](in Stream[T]) Stream[T] {
-	key := keyOf[T](in.Scope())
+	checkKey[T](in.Scope())
 	return Unary(in, "distinct", exchange.ByValue[T](), func(v *Vertex, out *Output[T]) Recv[T] {
 		v.Stateless()
-		seen := scope.NewPerTime(v, func(_ Time, seen *exchange.Table[T, struct{}]) error {
+		seen := scope.NewPerTime(v, func(_ Time, seen *index.Index[T]) error {
 			seen.Clear()
 			return nil
 		})
 		return func(t Time, batch []T) error {
 			seen := seen.At(t)
-			for _, record := range batch {
-				if _, added := seen.Put(key.Hash(record), record); added {
-					out.Send(key.Canonical(record))
-				}
-			}
+			known := len(seen.Keys)
+			index.Number(seen, batch)
+			out.SendAll(seen.Keys[known:])
 			return nil
 		}
 	})
@@ -53,24 +51,26 @@ const (
 )
 
 func sift[T comparable](a, b Stream[T], name string, want membership) Stream[T] {
-	key, by := keyOf[T](a.Scope()), exchange.ByValue[T]()
+	checkKey[T](a.Scope())
+	by := exchange.ByValue[T]()
 	return Binary(a, b, name, by, by, func(v *Vertex, out *Output[T]) (Recv[T], Recv[T]) {
 		v.Stateless()
-		seen := scope.NewPerTime(v, func(_ Time, seen *exchange.Table[T, membership]) error {
-			for record, in := range seen.All() {
-				if *in == want {
-					out.Send(record)
+		seen := scope.NewPerTime(v, func(_ Time, seen *totals[T, membership]) error {
+			for n, in := range seen.values {
+				if in == want {
+					out.Send(seen.index.Keys[n])
 				}
 			}
-			seen.Clear()
+			seen.clear()
 			return nil
 		})
 		mark := func(side membership) Recv[T] {
 			return func(t Time, batch []T) error {
 				seen := seen.At(t)
-				for _, record := range batch {
-					in, _ := seen.Put(key.Hash(record), record)
-					*in |= side
+				numbers := index.Number(&seen.index, batch)
+				in := seen.extend()
+				for _, n := range numbers {
+					in[n] |= side
 				}
 				return nil
 			}

@@ -1,0 +1,183 @@
+// Package index numbers keys, a batch at a time, so that what belongs to them can lie in
+// plain slices. Short strings and integers are compared inside the table, where a lookup
+// reads one cache line and follows no pointer.
+package index
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/gyre/gyre/internal/shape"
+)
+
+const (
+	// A batch of under few keys is looked up one by one.
+	few = 8
+	// maxKeys is the capacity of the largest table whose numbers stay below 2³¹.
+	maxKeys = 3 << 29
+)
+
+// An Index numbers keys from 0, in order of arrival. K must be fit to be a key. The zero
+// Index is empty.
+type Index[K comparable] struct {
+	// Keys has each key in canonical form, by its number.
+	Keys []K
+
+	table
+	key     *shape.Key
+	numbers []uint32
+}
+
+// Number returns the number of the key with which each record starts, and adds those
+// that are new. The result is valid until the next call.
+func Number[K comparable, T any](x *Index[K], records []T) []uint32 {
+	x.prepare()
+	return x.number(shape.Leading[K](x.key, records))
+}
+
+func (x *Index[K]) number(keys shape.Keys[K]) []uint32 {
+	x.numbers = slices.Grow(x.numbers[:0], keys.Len)[:keys.Len]
+	if keys.Len < few {
+		for i := range x.numbers {
+			x.numbers[i] = uint32(x.put(x.print(keys.At(i)), keys.At(i)))
+		}
+		return x.numbers
+	}
+	var r run
+	for from := 0; from < keys.Len; from += len(r.prints) {
+		n := min(len(r.prints), keys.Len-from)
+		keys.Prints(x.key, from, r.prints[:n])
+		for _, i := range x.settle(&r, n) {
+			r.numbers[i] = uint32(x.put(r.prints[i], keys.At(from+int(i))))
+		}
+		copy(x.numbers[from:], r.numbers[:n])
+	}
+	return x.numbers
+}
+
+func (x *Index[K]) prepare() {
+	if x.buckets == nil {
+		x.key = shape.KeyOf[K]()
+		x.grow(1)
+	}
+}
+
+// grow rebuilds the index with room for some keys.
+func (x *Index[K]) grow(keys int) {
+	if keys > maxKeys {
+		panic("gyre: a vertex has more than 1.6 billion keys: use more workers")
+	}
+	x.resize(keys)
+	x.Keys = append(make([]K, 0, capacity(len(x.buckets))), x.Keys...)
+}
+
+// print returns k's scrambled print.
+func (x *Index[K]) print(k *K) shape.Print {
+	p := shape.PrintOf(x.key, k)
+	p.Word = scramble(p, x.seed)
+	return p
+}
+
+// locate returns the slot that has k, or else the empty one that would.
+func (x *Index[K]) locate(p shape.Print, k *K) int {
+	i := x.first(p)
+	for p.More == shape.Inexact && x.at(i).rest != 0 && !shape.Equal(x.key, x.Keys[x.at(i).number()], *k) {
+		i = x.seek(i+1, p)
+	}
+	return i
+}
+
+func (x *Index[K]) put(p shape.Print, k *K) int {
+	s := x.at(x.locate(p, k))
+	if s.rest != 0 {
+		return s.number()
+	}
+	if len(x.Keys) == capacity(len(x.buckets)) {
+		x.grow(len(x.Keys) + 1)
+		s = x.at(x.locate(p, k))
+	}
+	if x.key.Regular {
+		x.Keys = append(x.Keys, *k)
+	} else {
+		x.Keys = append(x.Keys, shape.Canonical(x.key, *k))
+	}
+	*s = slot{p.Word, uint64(p.More)<<32 | uint64(len(x.Keys))}
+	return len(x.Keys) - 1
+}
+
+// Put returns k's number, and adds k if it is new.
+func (x *Index[K]) Put(k K) int {
+	x.prepare()
+	return x.put(x.print(&k), &k)
+}
+
+// Find returns k's number, or -1.
+func (x *Index[K]) Find(k K) int {
+	if len(x.Keys) == 0 {
+		return -1
+	}
+	return x.at(x.locate(x.print(&k), &k)).number()
+}
+
+// Delete removes k and returns the number that it had, or -1. The last key takes that
+// number: see [Remove]. An Index gives its memory back as it empties.
+func (x *Index[K]) Delete(k K) int {
+	if len(x.Keys) == 0 {
+		return -1
+	}
+	i := x.locate(x.print(&k), &k)
+	number := x.at(i).number()
+	if number < 0 {
+		return -1
+	}
+	last := &x.Keys[len(x.Keys)-1]
+	x.at(x.locate(x.print(last), last)).rest -= uint64(len(x.Keys) - 1 - number)
+	x.remove(i)
+	if x.Keys = Remove(x.Keys, number); x.sparse(len(x.Keys)) {
+		x.grow(2 * len(x.Keys))
+	}
+	return number
+}
+
+// Clear removes every key. It keeps the memory, unless that is far more than they needed.
+func (x *Index[K]) Clear() {
+	if had := len(x.Keys); x.sparse(had) {
+		*x = Index[K]{}
+	} else if had > 0 {
+		clear(x.buckets)
+		x.Keys = Empty(x.Keys)
+	}
+}
+
+// Bytes returns the size of the index, without what its keys point to.
+func (x *Index[K]) Bytes() int {
+	return len(x.buckets)*bucketBytes + cap(x.Keys)*int(reflect.TypeFor[K]().Size())
+}
+
+// Extend adds zero values to a slice that lies beside an Index, until it has n.
+func Extend[V any](values []V, n int) []V {
+	if n > cap(values) {
+		values = append(make([]V, 0, max(n, 2*cap(values))), values...)
+	}
+	return values[:n]
+}
+
+// Remove does to such a slice what [Index.Delete] does to the keys.
+func Remove[V any](values []V, number int) []V {
+	last := len(values) - 1
+	values[number] = values[last]
+	clear(values[last:])
+	if values = values[:last]; cap(values) > 1024 && 32*last < cap(values) {
+		return append(make([]V, 0, 2*last), values...)
+	}
+	return values
+}
+
+// Empty does to such a slice what [Index.Clear] does to the keys.
+func Empty[V any](values []V) []V {
+	if cap(values) > 1024 && 32*len(values) < cap(values) {
+		return nil
+	}
+	clear(values)
+	return values[:0]
+}
