@@ -13,11 +13,7 @@ func (a *Accumulator) Hold(p Pointstamp, count int64) {
 	for len(a.held) <= p.Location.Stage() {
 		a.held = append(a.held, TimeMap[int64]{})
 	}
-	held := &a.held[p.Location.Stage()]
-	total, _ := held.Put(p.Time)
-	if *total += count; *total == 0 {
-		held.Take(p.Time)
-	}
+	addCount(&a.held[p.Location.Stage()], p.Time, count)
 }
 
 // Add takes one worker's whole batch. It returns what must be sent to the other

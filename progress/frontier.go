@@ -31,13 +31,39 @@ type counts struct {
 
 // add reports whether the frontier may now be out of date.
 func (c *counts) add(t Time, delta int64) bool {
-	count, _ := c.byTime.Put(t)
-	before := *count
-	after := before + delta
-	if *count = after; after == 0 {
-		c.byTime.Take(t)
+	after := addCount(&c.byTime, t, delta)
+	return (after-delta > 0) != (after > 0)
+}
+
+// addCount changes the count of a time, which is absent if 0, and returns it.
+func addCount(m *TimeMap[int64], t Time, delta int64) int64 {
+	// Most maps have a time or two, for which a search and a copy cost more than the work.
+	if head := m.head; len(head) <= 2 && len(head) < cap(head) && len(head) < headLimit && m.tail == nil {
+		i := len(head)
+		for i > 0 && t.before(head[i-1].time) {
+			i--
+		}
+		if i > 0 && head[i-1].time == t {
+			count := head[i-1].value + delta
+			if head[i-1].value = count; count == 0 {
+				head[i-1], m.head = head[len(head)-1], head[:len(head)-1]
+			}
+			return count
+		}
+		if delta != 0 {
+			m.head = head[:len(head)+1]
+			for j := len(head); j > i; j-- {
+				m.head[j] = head[j-1]
+			}
+			m.head[i] = timed[int64]{t, delta}
+		}
+		return delta
 	}
-	return (before > 0) != (after > 0)
+	count, _ := m.Put(t)
+	if *count += delta; *count == 0 {
+		return m.Take(t)
+	}
+	return *count
 }
 
 // least appends the current frontier to an empty f.

@@ -3,6 +3,8 @@ package progress
 import (
 	"cmp"
 	"slices"
+
+	"github.com/gyre/gyre/internal/apart"
 )
 
 // Location is a place in the logical graph where work can be outstanding.
@@ -55,7 +57,10 @@ func (b *Batch) Add(p Pointstamp, delta int64) {
 			return
 		}
 	}
-	b.updates = append(b.updates, Update{p, delta})
+	// An Update that was built first and then copied would stall on its own stores.
+	b.updates = append(apart.Ready(b.updates), Update{})
+	u := &b.updates[last+1]
+	u.Location, u.Time, u.Delta = p.Location, p.Time, delta
 }
 
 // Empty reports whether the batch is known to hold nothing.

@@ -2,6 +2,8 @@ package progress
 
 import (
 	"iter"
+
+	"github.com/gyre/gyre/internal/apart"
 )
 
 // headLimit bounds the slice that an insertion may have to shift. It has room for all the
@@ -91,7 +93,7 @@ func (m *TimeMap[V]) Put(t Time) (value *V, added bool) {
 	if len(m.head) == headLimit {
 		m.spill(m.head[headLimit-1])
 	} else {
-		m.head = append(m.head, timed[V]{})
+		m.head = append(apart.Ready(m.head), timed[V]{})
 	}
 	if i+1 < len(m.head) {
 		copy(m.head[i+1:], m.head[i:])

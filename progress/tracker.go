@@ -3,6 +3,8 @@ package progress
 import (
 	"iter"
 	"slices"
+
+	"github.com/gyre/gyre/internal/apart"
 )
 
 // Tracker is one worker's view of all outstanding work. It passes on only
@@ -39,7 +41,10 @@ type change struct {
 
 // NewTracker returns a tracker with nothing outstanding.
 func NewTracker(stages []Stage) *Tracker {
-	t := &Tracker{locations: make([]location, 2*len(stages)), nodes: make([]node, len(stages))}
+	t := apart.New(Tracker{
+		locations: apart.Make[location](2 * len(stages)), nodes: apart.Make[node](len(stages)),
+		stale: apart.Make[Location](0), changes: apart.Make[change](0), moved: apart.Make[int](0),
+	})
 	kept, onward := contract(stages)
 	for s, stage := range stages {
 		n := &t.nodes[s]
@@ -97,19 +102,15 @@ func (t *Tracker) Propagate() []int {
 }
 
 func (t *Tracker) countEpoch(epoch uint64, delta int64) {
-	if epoch == Never {
-		return
-	}
-	count, _ := t.epochs.Put(Time{Epoch: epoch})
-	if *count += delta; *count == 0 {
-		t.epochs.Take(Time{Epoch: epoch})
+	if epoch != Never {
+		addCount(&t.epochs, Time{Epoch: epoch}, delta)
 	}
 }
 
 // refresh recomputes a frontier, sends the difference along the paths, and
 // reports whether there was any.
 func (t *Tracker) refresh(c *counts, paths []path) (moved bool) {
-	before, after := c.frontier, c.least(t.scratch[:0])
+	before, after := c.frontier, c.least(apart.Ready(t.scratch[:0]))
 	c.frontier, t.scratch = after, before
 	for len(before) > 0 || len(after) > 0 {
 		switch {
@@ -135,7 +136,7 @@ func (t *Tracker) send(paths []path, time Time, delta int32) {
 // earlier orders changes so that each path leads to a later one: by epoch, by
 // the counters of the loops that both stages are in, then by stage. A retraction
 // so goes round a cycle before the times that it alone supported can take over.
-func (t *Tracker) earlier(a, b *change) bool {
+func (t *Tracker) earlier(a change, b *change) bool {
 	if a.time.Epoch != b.time.Epoch {
 		return a.time.Epoch < b.time.Epoch
 	}
@@ -152,27 +153,25 @@ func (t *Tracker) earlier(a, b *change) bool {
 }
 
 func (t *Tracker) push(c change) {
-	t.changes = append(t.changes, c)
-	heap, i := t.changes, len(t.changes)-1
-	for ; i > 0 && t.earlier(&c, &heap[(i-1)/2]); i = (i - 1) / 2 {
-		heap[i] = heap[(i-1)/2]
+	i := len(t.changes)
+	for t.changes = append(t.changes, c); i > 0 && t.earlier(c, &t.changes[(i-1)/2]); i = (i - 1) / 2 {
+		t.changes[(i-1)/2], t.changes[i] = c, t.changes[(i-1)/2]
 	}
-	heap[i] = c
 }
 
 func (t *Tracker) pop() change {
 	heap, last := t.changes, len(t.changes)-1
-	first, i := heap[0], 0
+	first, moved, i := heap[0], heap[last], 0
 	for child := 1; child < last; child = 2*i + 1 {
-		if child+1 < last && t.earlier(&heap[child+1], &heap[child]) {
+		if child+1 < last && t.earlier(heap[child+1], &heap[child]) {
 			child++
 		}
-		if !t.earlier(&heap[child], &heap[last]) {
+		if t.earlier(moved, &heap[child]) {
 			break
 		}
 		heap[i], i = heap[child], child
 	}
-	heap[i], t.changes = heap[last], heap[:last]
+	heap[i], t.changes = moved, heap[:last]
 	return first
 }
 
@@ -196,8 +195,8 @@ func (t *Tracker) Shadowed(p Pointstamp) bool {
 		return n.frontier.Reaches(p.Time)
 	}
 	own := t.locations[p.Location].frontier
-	for _, e := range n.byTime.head {
-		if e.time.LessEqual(p.Time) && (e.value > 1 || !slices.Contains(own, e.time)) {
+	for i := range n.byTime.head {
+		if e := &n.byTime.head[i]; e.time.LessEqual(p.Time) && (e.value > 1 || !slices.Contains(own, e.time)) {
 			return true
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/plan"
 	"github.com/gyre/gyre/internal/route"
@@ -109,7 +110,7 @@ type Outlet[T any] struct{ port *plan.Port }
 func AddOutput[T any](s Stage) Outlet[T] {
 	record := shape.RecordOf[T]()
 	return Outlet[T]{s.addPort(record, func(v *vertex.Vertex) {
-		out := new(Output[T])
+		out := apart.New(Output[T]{})
 		out.port = vertex.NewPort(v, record, out, shape.Header(&out.records))
 	})}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,7 @@ type desk struct {
 	started     atomic.Bool
 	changed     mail.Signal
 	spinner     mail.Spinner
+	yielding    atomic.Int32 // callers that wait for a worker to give them its core
 	inputs      []feed
 	finishers   []func(finished bool) error
 
@@ -66,7 +68,7 @@ func deskOf(s *scope.Scope) *desk {
 
 // announce tells waiting callers, from a callback, that something has changed.
 func (d *desk) announce(v *Vertex) {
-	if d.changed.Broadcast() {
+	if d.changed.Broadcast() || d.yielding.Load() > 0 {
 		opaque.Open(*v).Host.Roused = true
 	}
 }
@@ -171,5 +173,16 @@ func (d *desk) watch(ctx context.Context, c *Computation, over func() bool) bool
 		}
 		return true
 	}
-	return c.job.Roomy() && d.spinner.Spin(1024, over, nil) || d.changed.Wait(ctx.Done(), over)
+	return d.spin(c.job.SpareCores(), over) || d.changed.Wait(ctx.Done(), over)
+}
+
+// spin watches for over without parking, for a short while. With no core to spare it takes
+// turns on one with a worker, which is far cheaper than to park and be woken.
+func (d *desk) spin(spare int, over func() bool) bool {
+	if spare != 0 {
+		return spare > 0 && d.spinner.Spin(1024, over, nil)
+	}
+	d.yielding.Add(1)
+	defer d.yielding.Add(-1)
+	return d.spinner.Spin(1, func() bool { runtime.Gosched(); return over() }, nil)
 }

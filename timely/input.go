@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/plan"
 	"github.com/gyre/gyre/internal/ring"
@@ -63,7 +64,7 @@ func NewInput[T any](g *Graph, name string) (*Input[T], Stream[T]) {
 		if v.Checkpointed() {
 			in.startReplayer(v, outlet.Open(v))
 		} else {
-			feeder := &feeder[T]{input: in, taken: &in.taken, vertex: v, out: outlet.Open(v), hold: v.Hold(v.Now())}
+			feeder := apart.New(feeder[T]{input: in, taken: &in.taken, vertex: v, out: outlet.Open(v), hold: v.Hold(v.Now())})
 			v.OnWake(feeder.feed)
 		}
 		in.vertex.Store(opaque.Open(*v))
@@ -129,12 +130,12 @@ func (in *Input[T]) add(records []T) {
 	}
 	in.desk.count(len(records))
 	b := &in.backlog
-	b.records = append(b.records, records...)
+	b.records = append(apart.Ready(b.records), records...)
 	b.bytes += max(len(records), in.codec.Bytes(b.records[len(b.records)-len(records):]))
 	if last := len(b.epochs) - 1; last >= 0 && b.epochs[last].epoch == in.desk.epoch {
 		b.epochs[last].end = len(b.records)
 	} else {
-		b.epochs = append(b.epochs, segment{in.desk.epoch, len(b.records)})
+		b.epochs = append(apart.Ready(b.epochs), segment{in.desk.epoch, len(b.records)})
 	}
 	if !in.desk.plain {
 		in.desk.countLocked(len(records))

@@ -157,7 +157,7 @@ func (o *outbox) addMarker(marker letter) {
 
 // mark sends a marker to the workers of all other processes.
 func (n *network) mark(marker letter) {
-	frame := binary.AppendUvarint([]byte{byte(markerLetter), byte(marker.place), byte(marker.count)}, marker.time.Epoch)
+	frame := binary.AppendUvarint([]byte{byte(markerLetter), byte(marker.place), marker.count}, marker.time.Epoch)
 	for process := range n.peers {
 		if process != n.process.layout.Process {
 			n.transport.Send(process, mesh.Data, frame, nil)
@@ -171,7 +171,7 @@ func (n *network) readMarker(from *peer, frame []byte) error {
 	}
 	value, _ := binary.Uvarint(frame[2:])
 	for local, w := range n.process.workers {
-		from.outbox[local].addMarker(letter{time: progress.Time{Epoch: value}, place: int32(frame[0]), count: int32(frame[1]), kind: markerLetter})
+		from.outbox[local].addMarker(letter{time: progress.Time{Epoch: value}, place: int32(frame[0]), count: frame[1], kind: markerLetter})
 		from.outbox[local].publish(w)
 	}
 	return nil

@@ -74,7 +74,7 @@ func (w *worker) lingers() bool { return !w.cut.over && (w.cut.phase != uncut ||
 
 // mark sends a marker to every worker, this one included.
 func (w *worker) mark(round uint64, ph phase, value uint64) {
-	marker := letter{time: progress.Time{Epoch: value}, place: int32(ph), count: int32(round & 1), kind: markerLetter}
+	marker := letter{time: progress.Time{Epoch: value}, place: int32(ph), count: uint8(round & 1), kind: markerLetter}
 	for local := range w.outbox {
 		if local != w.local {
 			w.box(local).addMarker(marker)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/plan"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/vertex"
@@ -50,10 +51,10 @@ func (w *worker) wire(graph *plan.Graph) {
 		if h.Index >= workers {
 			continue
 		}
-		v := &vertex.Vertex{Host: h, Spec: vertex.Spec{
+		v := apart.New(vertex.Vertex{Host: h, Spec: vertex.Spec{
 			Stage: i, Name: stage.String(), Depth: stage.Scope.Depth, Workers: workers,
 			Serial: stage.IsSerial(), Summary: stage.Summary(), Input: stage.Kind == plan.Input, Internal: stage.Internal,
-		}}
+		}})
 		for _, port := range stage.Outputs {
 			port.Attach(v)
 		}

@@ -245,8 +245,8 @@ func (j *Job) Done() <-chan struct{} { return j.done }
 // Attempt returns the newest attempt.
 func (j *Job) Attempt() *Process { return j.current.Load() }
 
-// Roomy reports whether a goroutine can spin without taking a worker's core.
-func (j *Job) Roomy() bool { return j.Attempt().spare > 0 }
+// SpareCores returns how many cores the workers leave, which is negative if they share.
+func (j *Job) SpareCores() int { return j.Attempt().spare }
 
 // Stall is [Process.Stall], or says that the job is between attempts.
 func (j *Job) Stall() string {

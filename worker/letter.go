@@ -26,8 +26,8 @@ type letter struct {
 	batch  shape.Slice
 	amount int64 // the cost, or an update's delta
 	place  int32 // the connector, or an update's location
-	count  int32
-	from   int32
+	from   int16
+	count  uint8
 	kind   letterKind
 }
 
@@ -39,19 +39,20 @@ type outbox struct {
 	rungAt  uint64
 }
 
-func (o *outbox) addMessage(m vertex.Message) {
-	*o.queue.Add() = letter{time: m.Time, batch: m.Batch, amount: int64(m.Cost), place: m.Connector, from: m.From, kind: dataLetter}
+func (o *outbox) addMessage(m *vertex.Message) {
+	l := o.queue.Add()
+	l.time, l.batch, l.amount, l.place, l.from, l.kind = m.Time, m.Batch, int64(m.Cost), m.Connector, int16(m.From), dataLetter
 	o.urgent = true
 }
 
 func (o *outbox) addCredit(from int, connector int32, cost int) {
-	*o.queue.Add() = letter{amount: int64(cost), place: connector, from: int32(from), kind: creditLetter}
+	*o.queue.Add() = letter{amount: int64(cost), place: connector, from: int16(from), kind: creditLetter}
 	o.urgent = true
 }
 
 func (o *outbox) addProgress(updates []progress.Update) {
-	for _, u := range updates {
-		l := o.queue.Add()
+	for i := range updates {
+		l, u := o.queue.Add(), &updates[i]
 		l.time, l.amount, l.place, l.kind = u.Time, u.Delta, int32(u.Location), progressLetter
 	}
 }
@@ -77,7 +78,7 @@ func (w *worker) box(local int) *outbox {
 }
 
 // Post implements vertex.Runtime. A short message travels with the step's progress.
-func (w *worker) Post(to int, m vertex.Message) {
+func (w *worker) Post(to int, m *vertex.Message) {
 	w.box(to % w.host.Workers).addMessage(m)
 	if int(m.Cost) > w.host.BatchBytes/2 {
 		w.publish()
@@ -140,16 +141,17 @@ func (w *worker) receive() (got bool) {
 			case creditLetter:
 				h.Links[l.place].Sender.Repay(int(l.from), int(l.amount))
 			case dataLetter:
-				w.arrived = append(w.arrived, vertex.Message{
-					Time: l.time, Batch: l.batch, Connector: l.place, From: l.from, Cost: int32(l.amount),
-				})
+				w.arrived = append(w.arrived, vertex.Message{})
+				m := &w.arrived[len(w.arrived)-1]
+				m.Time, m.Batch, m.Connector, m.From, m.Cost = l.time, l.batch, l.place, int32(l.from), int32(l.amount)
 			}
 		}
 	}
 	if got {
 		// Progress first, so that a serial stage seldom has to put a message aside.
 		h.Advance()
-		for _, m := range w.arrived {
+		for i := range w.arrived {
+			m := &w.arrived[i]
 			h.Vertices[w.process.graph.Connectors[m.Connector].To.Index].Enqueue(m)
 		}
 		clear(w.arrived)

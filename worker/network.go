@@ -91,7 +91,7 @@ func (w *worker) address(kind letterKind, to int, connector int32, cost int) []b
 }
 
 // Transmit implements vertex.Runtime.
-func (w *worker) Transmit(to int, m vertex.Message, body []byte) {
+func (w *worker) Transmit(to int, m *vertex.Message, body []byte) {
 	w.head = progress.AppendTime(w.address(dataLetter, to, m.Connector, int(m.Cost)), m.Time)
 	w.bulk = w.bulk || int(m.Cost) > w.host.BatchBytes/2
 	w.process.network.transport.Send(to/w.host.Workers, mesh.Data, w.head, body)
@@ -176,7 +176,7 @@ func (n *network) readAddressed(process int, kind letterKind, frame []byte) erro
 		if err != nil {
 			return err
 		}
-		peer.outbox[local].addMessage(vertex.Message{
+		peer.outbox[local].addMessage(&vertex.Message{
 			Time: t, Batch: batch, Connector: int32(connector), From: int32(from), Cost: int32(cost),
 		})
 	}

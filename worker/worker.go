@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/mail"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/progress"
@@ -42,7 +43,8 @@ type worker struct {
 }
 
 func newWorker(p *Process, local int) *worker {
-	w := &worker{process: p, local: local, outbox: make([]outbox, p.layout.Workers)}
+	w := &worker{process: p, local: local, outbox: apart.Make[outbox](p.layout.Workers)}
+	w.posted, w.arrived, w.inbox = apart.Make[int](0), apart.Make[vertex.Message](0), apart.Make[*mail.Queue[letter]](0)
 	w.cut.phase = uncut
 	h := &w.host
 	h.Layout, h.Index = p.layout, p.layout.Process*p.layout.Workers+local
@@ -142,7 +144,8 @@ func (w *worker) Step(above int, wait bool) {
 	if w.cut.attentive && w.cut.parked() {
 		above = len(h.Vertices)
 	}
-	busy := w.receive() || h.Woken() || h.Busy(above)
+	// A send that waits, or a cut, must look again at what this step may change.
+	busy := (w.receive() || h.Woken() || h.Busy(above)) && (inCallback || w.cut.attentive)
 	h.Run(above)
 	w.share()
 	if w.asked.Load() {
@@ -153,7 +156,8 @@ func (w *worker) Step(above int, wait bool) {
 		busy = true
 	}
 	switch {
-	case wait && !busy && !h.Busy(above) && (h.Oldest != progress.Never || w.lingers()):
+	case wait && !busy && !h.Busy(above) && !h.Woken() && (h.Oldest != progress.Never || w.lingers()):
+		h.Meter.Passed(h.Oldest)
 		h.SetIdle(true)
 		w.idle()
 		h.SetIdle(false)
@@ -167,7 +171,9 @@ func (w *worker) Step(above int, wait bool) {
 func (w *worker) share() {
 	h := &w.host
 	if !h.Counts.Empty() {
-		for _, u := range h.Counts.Updates() {
+		updates := h.Counts.Updates()
+		for i := range updates {
+			u := &updates[i]
 			h.Count(u.Pointstamp, u.Delta)
 			if len(w.inbox) > 0 {
 				w.unsent.Add(u.Pointstamp, u.Delta)
@@ -184,8 +190,8 @@ func (w *worker) share() {
 }
 
 func (w *worker) urgent(updates []progress.Update) bool {
-	for _, u := range updates {
-		if u.Delta < 0 && !w.host.Tracker.Shadowed(u.Pointstamp) {
+	for i := range updates {
+		if u := &updates[i]; u.Delta < 0 && !w.host.Tracker.Shadowed(u.Pointstamp) {
 			return true
 		}
 	}

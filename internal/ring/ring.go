@@ -15,24 +15,32 @@ func (r *Ring[T]) Len() int { return r.count }
 func (r *Ring[T]) At(i int) *T { return &r.items[(r.head+i)&(len(r.items)-1)] }
 
 // Push adds the newest item.
-func (r *Ring[T]) Push(item T) {
+func (r *Ring[T]) Push(item T) { *r.Add() = item }
+
+// Add is Push of a zero item, to fill in.
+func (r *Ring[T]) Add() *T {
 	if r.count == len(r.items) {
-		grown := make([]T, max(4, 2*r.count))
+		grown := make([]T, max(8, 2*r.count)) // eight words make whole cache lines
 		copy(grown[copy(grown, r.items[r.head:]):], r.items[:r.head])
 		r.items, r.head = grown, 0
 	}
-	*r.At(r.count) = item
 	r.count++
+	return r.At(r.count - 1)
 }
 
 // Pop removes and returns the oldest item.
 func (r *Ring[T]) Pop() T {
-	var zero T
 	item := r.items[r.head]
+	r.Drop()
+	return item
+}
+
+// Drop removes the oldest item.
+func (r *Ring[T]) Drop() {
+	var zero T
 	r.items[r.head] = zero
 	r.head = (r.head + 1) & (len(r.items) - 1)
 	if r.count--; r.count == 0 && len(r.items) > 1<<12 {
 		*r = Ring[T]{}
 	}
-	return item
 }

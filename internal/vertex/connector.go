@@ -3,6 +3,7 @@ package vertex
 import (
 	"errors"
 
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
 )
@@ -37,7 +38,7 @@ type Connector struct {
 func (c Connector) Open(h *Host, ends Ends) (link Link) {
 	var inlet *Inlet
 	if ends.To != nil {
-		inlet = &Inlet{vertex: ends.To, cache: cacheOf(h, c.Record), rule: c.Rule, connector: int32(ends.Connector)}
+		inlet = apart.New(Inlet{vertex: ends.To, cache: cacheOf(h, c.Record), rule: c.Rule, connector: int32(ends.Connector)})
 		ends.To.Inlets = append(ends.To.Inlets, inlet)
 		link.Receiver = inlet
 	}

@@ -123,10 +123,10 @@ func (v *Vertex) requeue() {
 		newer = append(newer, v.later.Take(t)...)
 	}
 	for range v.queue.Len() {
-		v.Enqueue(v.queue.Pop())
+		v.Enqueue(new(v.queue.Pop()))
 	}
 	for _, m := range newer {
-		v.Enqueue(m)
+		v.Enqueue(&m)
 	}
 }
 

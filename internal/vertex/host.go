@@ -15,6 +15,7 @@ import (
 	"math/bits"
 	"sync/atomic"
 
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/mail"
 	"github.com/gyre/gyre/internal/ring"
 	"github.com/gyre/gyre/internal/shape"
@@ -44,12 +45,18 @@ type Message struct {
 	Cost      int32
 }
 
+// set copies a message a field at a time. The wide loads of an assignment would stall on
+// the narrow stores that have just filled it in.
+func (m *Message) set(from *Message) {
+	m.Time, m.Batch, m.Connector, m.From, m.Cost = from.Time, from.Batch, from.Connector, from.From, from.Cost
+}
+
 // Runtime is what a Host needs of its worker.
 type Runtime interface {
 	// Post hands a message to another worker of this process.
-	Post(to int, m Message)
+	Post(to int, m *Message)
 	// Transmit sends a message, its batch encoded as body, to another process.
-	Transmit(to int, m Message, body []byte)
+	Transmit(to int, m *Message, body []byte)
 	// Repay returns credit to another worker.
 	Repay(to int, connector int32, cost int)
 	// Step runs the vertices above a rank once. With wait, it may sleep if they
@@ -228,7 +235,7 @@ type bitset struct{ words, summary []uint64 }
 
 func (b *bitset) add(i int) {
 	for i/64 >= len(b.words) {
-		b.words, b.summary = append(b.words, make([]uint64, 64)...), append(b.summary, 0)
+		b.words, b.summary = append(b.words, make([]uint64, 64)...), append(apart.Ready(b.summary), 0)
 	}
 	b.words[i>>6] |= 1 << (i & 63)
 	b.summary[i>>12] |= 1 << (i >> 6 & 63)

@@ -1,6 +1,7 @@
 package vertex
 
 import (
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/progress"
@@ -31,7 +32,7 @@ func (in *Inlet) call(t progress.Time, records shape.Slice) {
 	v.leave(outer, in.OnRecv(t, records))
 }
 
-func (in *Inlet) deliver(m Message) {
+func (in *Inlet) deliver(m *Message) {
 	in.call(m.Time, m.Batch)
 	in.cache.put(m.Batch)
 	in.vertex.Host.Counts.Add(progress.Pointstamp{Location: progress.Inbox(in.vertex.Stage), Time: m.Time}, -int64(m.Batch.Len))
@@ -39,7 +40,7 @@ func (in *Inlet) deliver(m Message) {
 }
 
 // settle returns a message's credit: at once to this worker, and in lumps to others.
-func (in *Inlet) settle(m Message) {
+func (in *Inlet) settle(m *Message) {
 	h, from := in.vertex.Host, int(m.From)
 	if m.Cost == 0 { // settled already, or restored
 		return
@@ -49,7 +50,7 @@ func (in *Inlet) settle(m Message) {
 		return
 	}
 	if in.owed == nil {
-		in.owed = make([]int, h.Peers())
+		in.owed = apart.Make[int](h.Peers())
 	}
 	if in.owed[from] += int(m.Cost); in.owed[from] >= h.budget(from)/4 {
 		h.Runtime.Repay(from, m.Connector, in.owed[from])

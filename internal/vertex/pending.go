@@ -185,7 +185,7 @@ func (in *Inlet) restore(t progress.Time, body []byte, from saver) error {
 		b := in.cache.get()
 		records = record.Extend(&b, records)
 		h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(v.Stage), Time: t}, int64(b.Len))
-		v.Enqueue(Message{Time: t, Batch: b, Connector: in.connector, From: int32(h.Index)})
+		v.Enqueue(&Message{Time: t, Batch: b, Connector: in.connector, From: int32(h.Index)})
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package vertex
 import (
 	"sync"
 
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/shape"
 )
 
@@ -82,7 +83,9 @@ type cache struct {
 }
 
 func cacheOf(h *Host, record *shape.Record) *cache {
-	return Local(h, record, func() *cache { return &cache{pool: poolOf(h.Pools, h.Layout, record)} })
+	return Local(h, record, func() *cache {
+		return apart.New(cache{pool: poolOf(h.Pools, h.Layout, record), free: apart.Make[shape.Slice](0)})
+	})
 }
 
 // get returns an empty batch.

@@ -1,6 +1,7 @@
 package vertex
 
 import (
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/progress"
 )
@@ -23,7 +24,7 @@ type Port struct {
 // NewPort makes the vertex's next output. Its face appends to records, calling Spill
 // first when that is full.
 func NewPort(v *Vertex, record *shape.Record, face any, records *shape.Slice) *Port {
-	p := &Port{Face: face, vertex: v, cache: cacheOf(v.Host, record), records: records}
+	p := apart.New(Port{Face: face, vertex: v, cache: cacheOf(v.Host, record), records: records})
 	v.Outputs = append(v.Outputs, p)
 	return p
 }
@@ -75,6 +76,10 @@ func (p *Port) Forward(records shape.Slice) {
 	t := p.begin()
 	if p.records.Len > 0 {
 		p.Spill()
+	}
+	if records.Len <= p.cache.size {
+		p.push(t, records)
+		return
 	}
 	for from := 0; from < records.Len; from += p.cache.size {
 		p.push(t, p.cache.record.Sub(records, from, min(records.Len, from+p.cache.size)))

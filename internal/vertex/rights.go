@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -144,7 +145,7 @@ type Hold struct {
 // Hold takes the right to send at t.
 func (v *Vertex) Hold(t progress.Time) *Hold {
 	v.checkRight("hold", t)
-	hold := &Hold{v, t, len(v.holds)}
+	hold := apart.New(Hold{v, t, len(v.holds)})
 	v.holds = append(v.holds, hold)
 	v.count(t, 1)
 	return hold

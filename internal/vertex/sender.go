@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/progress"
@@ -29,6 +30,7 @@ type sender struct {
 	batches  []shape.Slice // staged, by lane
 	first    int           // the worker of lanes[0]
 	time     progress.Time // of all staged records
+	message  Message       // the one being shipped
 	staged   bool
 	mayShare bool // a consumer could see the memory that push is given
 	next     int  // the lane whose turn it is
@@ -43,7 +45,7 @@ type lane struct {
 }
 
 func newSender(h *Host, record *shape.Record, rule route.Rule, ends Ends, inlet *Inlet) *sender {
-	s := &sender{host: h, rule: rule, ends: ends, cache: cacheOf(h, record), inlet: inlet, stops: []*Vertex{ends.From}}
+	s := apart.New(sender{host: h, rule: rule, ends: ends, cache: cacheOf(h, record), inlet: inlet, stops: []*Vertex{ends.From}})
 	if ends.Back {
 		s.stops = ends.Ingress
 	}
@@ -58,7 +60,7 @@ func newSender(h *Host, record *shape.Record, rule route.Rule, ends Ends, inlet 
 		s.first, lanes = h.Index%ends.Workers, 1
 		s.rule.Kind = route.Pipeline
 	}
-	s.lanes, s.batches = make([]lane, lanes), make([]shape.Slice, lanes)
+	s.lanes, s.batches = apart.Make[lane](lanes), apart.Make[shape.Slice](lanes)
 	for i := range s.lanes {
 		s.lanes[i].budget = h.budget(s.first + i)
 	}
@@ -111,7 +113,7 @@ func (s *sender) stage(t progress.Time) {
 	}
 	if !s.staged {
 		s.staged = true
-		s.host.staged = append(s.host.staged, s)
+		s.host.staged = append(apart.Ready(s.host.staged), s)
 	} else if s.time != t {
 		s.shipAll()
 		s.staged = true
@@ -187,14 +189,13 @@ func (s *sender) transmit(i int, records shape.Slice) {
 
 // charge takes the credit for a message. Even a short one occupies a whole batch,
 // so each has a least cost.
-func (s *sender) charge(i int, records shape.Slice) Message {
+func (s *sender) charge(i int, records shape.Slice) *Message {
 	cost := min(max(s.cache.record.Bytes(records), s.host.BatchBytes/4, 1), math.MaxInt32)
 	s.owe(&s.lanes[i], cost)
 	s.shipped += cost
-	return Message{
-		Time: s.time, Connector: int32(s.ends.Connector), From: int32(s.host.Index),
-		Batch: records, Cost: int32(cost),
-	}
+	m := &s.message
+	m.Time, m.Batch, m.Connector, m.From, m.Cost = s.time, records, int32(s.ends.Connector), int32(s.host.Index), int32(cost)
+	return m
 }
 
 // Repay takes back the credit of messages that a worker has consumed.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/ring"
 	"github.com/gyre/gyre/progress"
 )
@@ -172,9 +173,9 @@ func (v *Vertex) overtakes(t progress.Time) bool {
 }
 
 // Enqueue takes a message for later delivery.
-func (v *Vertex) Enqueue(m Message) {
+func (v *Vertex) Enqueue(m *Message) {
 	if v.admits(m.Time) && !v.overtakes(m.Time) {
-		v.queue.Push(m)
+		v.queue.Add().set(m)
 		v.activate()
 		return
 	}
@@ -182,7 +183,7 @@ func (v *Vertex) Enqueue(m Message) {
 	v.Host.Links[m.Connector].Receiver.settle(m)
 	m.Cost = 0
 	waiting, _ := v.later.Put(progress.Time{Epoch: m.Time.Epoch})
-	*waiting = append(*waiting, m)
+	*waiting = append(*waiting, *m)
 	v.activate()
 }
 
@@ -203,8 +204,10 @@ func (v *Vertex) turn() {
 			v.activate()
 			break
 		}
-		m := v.queue.Pop()
-		h.Links[m.Connector].Receiver.deliver(m)
+		var m Message
+		m.set(v.queue.At(0))
+		v.queue.Drop()
+		h.Links[m.Connector].Receiver.deliver(&m)
 	}
 	if v.starved > 0 {
 		return
@@ -220,7 +223,7 @@ func (v *Vertex) turn() {
 func (v *Vertex) fallBehind() {
 	if !v.isBehind {
 		v.isBehind = true
-		v.Host.behind = append(v.Host.behind, v)
+		v.Host.behind = append(apart.Ready(v.Host.behind), v)
 	}
 }
 
@@ -249,7 +252,9 @@ func (v *Vertex) Wake() {
 func (v *Vertex) Nudge() {
 	if !v.woken.Load() {
 		v.woken.Store(true)
-		v.Host.nudged.Store(true)
+		if !v.Host.nudged.Load() {
+			v.Host.nudged.Store(true)
+		}
 		v.Host.Bell.Ring()
 	}
 }
