@@ -8,6 +8,7 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/loop"
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -49,25 +50,31 @@ func bfsVertex(ctx context.Context, t *Trial) error {
 // search makes a vertex that visits one level in each iteration.
 func search(t *Trial, nodes int, v *timely.Vertex, out *timely.Output[link]) (onEdges, onVisits timely.Recv[link]) {
 	blocks := make([]block, nodes/blockNodes+1)
-	parent, seen := make([]uint32, nodes), make([]uint64, nodes/64+1)
+	words := len(blocks) * blockNodes / 64
+	parent, seen := make([]uint32, nodes), make([]uint64, words)
+	reached := [2][]uint64{make([]uint64, words), make([]uint64, words)} // by the parity of the level
 	rows, sum := t.Tally("rows"), t.Tally("sum")
+	// A level is sent a block at a time. Between blocks this vertex can receive, so
+	// the visits do not pile up on their way round the loop.
+	var level scope.Hold
+	var next int
+	var sorted []uint32
 	v.OnNotify(func(at timely.Time) error {
-		for i := range blocks {
-			b := &blocks[i]
-			if at.Iteration() == 0 {
-				b.compress()
-			}
-			reached := &b.reached[at.Iteration()%2]
-			for w, word := range reached {
-				*rows += int64(bits.OnesCount64(word))
-				*sum += int64(bits.OnesCount64(word) * at.Iteration())
-				for reached[w] = 0; word != 0; word &= word - 1 {
-					row := 64*w + bits.TrailingZeros64(word)
-					for _, target := range b.targets[b.offsets[row]:b.offsets[row+1]] {
-						out.Send(link{target, uint32(i*blockNodes + row)})
-					}
-				}
-			}
+		level, next = v.Hold(at), 0
+		v.Wake()
+		return nil
+	})
+	v.OnWake(func() error {
+		b, depth := &blocks[next], level.Time().Iteration()
+		if level.Use(); depth == 0 {
+			sorted = b.compress(sorted)
+		}
+		found := b.expand(uint32(next*blockNodes), reached[depth%2][next*blockNodes/64:][:blockNodes/64], out)
+		*rows, *sum = *rows+int64(found), *sum+int64(found*depth)
+		if next++; next < len(blocks) {
+			v.Wake()
+		} else {
+			level.Release()
 		}
 		return nil
 	})
@@ -75,21 +82,23 @@ func search(t *Trial, nodes int, v *timely.Vertex, out *timely.Output[link]) (on
 	onEdges = func(_ timely.Time, batch []link) error {
 		for _, e := range batch {
 			b := &blocks[e.Node/blockNodes]
-			if len(b.open) == cap(b.open) {
-				b.full, b.open = append(b.full, b.open), make([]link, 0, 4096)
+			if b.filled == len(b.open.rows) {
+				b.open, b.filled = chunk{make([]uint16, chunkEdges), make([]uint32, chunkEdges)}, 0
+				b.chunks = append(b.chunks, b.open)
 			}
-			b.open = append(b.open, e)
+			b.open.rows[b.filled], b.open.targets[b.filled] = uint16(e.Node%blockNodes), e.Other
+			b.filled++
 		}
 		return nil
 	}
 	// A level is sent only once the last is complete, so the first visit is the
 	// shallowest, and at most two levels are under way.
 	onVisits = func(at timely.Time, batch []link) error {
-		parity := at.Iteration() % 2
+		reached := reached[at.Iteration()%2]
 		for _, visit := range batch {
 			if word, bit := &seen[visit.Node/64], uint64(1)<<(visit.Node%64); *word&bit == 0 {
 				*word, parent[visit.Node] = *word|bit, visit.Other
-				blocks[visit.Node/blockNodes].reached[parity][visit.Node%blockNodes/64] |= bit
+				reached[visit.Node/64] |= bit
 			}
 		}
 		v.NotifyAt(at)
@@ -98,38 +107,70 @@ func search(t *Trial, nodes int, v *timely.Vertex, out *timely.Output[link]) (on
 	return onEdges, onVisits
 }
 
-// blockNodes keeps the rows that are being sorted or searched within the cache.
-const blockNodes = 1 << 13
+const (
+	// blockNodes keeps the rows that are being sorted or searched within the cache.
+	blockNodes = 1 << 13
+	chunkEdges = 1 << 12
+)
 
 // A block is a range of nodes. Edges must be copied out of their batch anyway, so
 // they are copied to their block.
 type block struct {
-	open             []link
-	full             [][]link
-	offsets, targets []uint32
-	reached          [2][blockNodes / 64]uint64 // a bit for each node, by the parity of the level
+	open    chunk // the last of chunks
+	filled  int
+	chunks  []chunk
+	offsets []uint32
 }
 
-// compress is a counting sort: row n is then targets[offsets[n]:offsets[n+1]].
-func (b *block) compress() {
-	edges, offsets := slices.Concat(b.full, [][]link{b.open}), make([]uint32, blockNodes+2)
-	for _, run := range edges {
-		for _, e := range run {
-			offsets[e.Node%blockNodes+2]++
+type chunk struct {
+	rows    []uint16
+	targets []uint32
+}
+
+// compress is a counting sort: row n is then the targets from offsets[n] to offsets[n+1].
+// It returns its scratch space.
+func (b *block) compress(sorted []uint32) []uint32 {
+	offsets, edges := new([blockNodes + 2]uint32), len(b.chunks)*chunkEdges-len(b.open.rows)+b.filled
+	for i, c := range b.chunks {
+		for _, row := range c.rows[:min(chunkEdges, edges-i*chunkEdges)] {
+			offsets[row%blockNodes+2]++
 		}
 	}
 	for i := 1; i < len(offsets); i++ {
 		offsets[i] += offsets[i-1]
 	}
-	targets := make([]uint32, offsets[blockNodes+1])
-	for _, run := range edges {
-		for _, e := range run {
-			at := &offsets[e.Node%blockNodes+1]
-			targets[*at] = e.Other
+	sorted = slices.Grow(sorted[:0], edges)[:edges]
+	for i, c := range b.chunks {
+		for j, row := range c.rows[:min(chunkEdges, edges-i*chunkEdges)] {
+			at := &offsets[row%blockNodes+1]
+			sorted[*at] = c.targets[j]
 			*at++
 		}
 	}
-	b.open, b.full, b.offsets, b.targets = nil, nil, offsets, targets
+	for i, c := range b.chunks {
+		copy(c.targets[:], sorted[i*chunkEdges:])
+	}
+	b.offsets = offsets[:]
+	return sorted
+}
+
+// expand sends a visit along every edge of the nodes that a level reached, and counts those.
+func (b *block) expand(first uint32, reached []uint64, out *timely.Output[link]) (found int) {
+	for w, word := range reached {
+		found += bits.OnesCount64(word)
+		for reached[w] = 0; word != 0; word &= word - 1 {
+			row := uint32(64*w + bits.TrailingZeros64(word))
+			for e, end := b.offsets[row], b.offsets[row+1]; e < end; {
+				targets := b.chunks[e/chunkEdges].targets[e%chunkEdges:]
+				targets = targets[:min(len(targets), int(end-e))]
+				for _, target := range targets {
+					out.Send(link{target, first + row})
+				}
+				e += uint32(len(targets))
+			}
+		}
+	}
+	return found
 }
 
 // relaxDepths is the oracle. It needs no index: it sweeps the edges until no depth falls.
