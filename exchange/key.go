@@ -55,3 +55,9 @@ func (key *Key[K]) Regular() bool { return key.plan.Regular }
 func HashLeading[T any, K comparable](key *Key[K], records []T, hashes []uint64) {
 	shape.HashLeading[T, K](key.plan, records, hashes)
 }
+
+// GroupLeading is [HashLeading] for a caller that wants only each key's [Group], which
+// for an integer costs a fraction as much.
+func GroupLeading[T any, K comparable](key *Key[K], records []T, groups []uint8) {
+	shape.GroupLeading(key.plan, records, groups)
+}

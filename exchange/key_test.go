@@ -77,9 +77,13 @@ func checkHash[K comparable](t *testing.T, k K, want uint64) {
 	}
 	key, records, keys := keyFor[K](t), []record{{}, {k, "x"}}, []K{k}
 	var got [4]uint64
+	var groups [2]uint8
 	allocs := testing.AllocsPerRun(10, func() {
 		exchange.HashLeading(key, records, got[:2])
 		exchange.HashLeading(key, keys, got[2:])
+		if exchange.GroupLeading(key, records, groups[:]); int(groups[1]) != exchange.Group(want) {
+			t.Errorf("%T %v is in group %d, want %d", k, k, groups[1], exchange.Group(want))
+		}
 		got[0], got[3] = key.Hash(k), key.Hash(key.Canonical(k))
 		if !key.Equal(key.Canonical(k), k) {
 			t.Errorf("%T %v differs from its canonical form", k, k)

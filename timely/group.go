@@ -24,11 +24,13 @@ func GroupBy[K comparable, V, U any](in Stream[Pair[K, V]], f func(key K, values
 
 // CoGroup is [GroupBy] over two streams. It calls f for each key that is in either.
 func CoGroup[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B]], f func(key K, as []A, bs []B, emit func(U))) Stream[U] {
+	needEveryRound("CoGroup", a.Stage(), b.Stage())
 	return cogroup(a, b, "cogroup", f)
 }
 
 // Join gives f's result for each two records of an epoch that have the same key.
 func Join[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B]], f func(key K, a A, b B) U) Stream[U] {
+	needEveryRound("Join", a.Stage(), b.Stage())
 	return cogroup(a, b, "join", func(k K, as []A, bs []B, emit func(U)) {
 		for _, a := range as {
 			for _, b := range bs {

@@ -37,11 +37,15 @@ func Union[T comparable](a, b Stream[T]) Stream[T] { return Distinct(a.Concat(b)
 
 // Intersect gives, once each, the records of an epoch that are in both streams.
 func Intersect[T comparable](a, b Stream[T]) Stream[T] {
+	needEveryRound("Intersect", a.Stage(), b.Stage())
 	return sift(a, b, "intersect", inFirst|inSecond)
 }
 
 // Except gives, once each, the records of an epoch that are in a and not in b.
-func Except[T comparable](a, b Stream[T]) Stream[T] { return sift(a, b, "except", inFirst) }
+func Except[T comparable](a, b Stream[T]) Stream[T] {
+	needEveryRound("Except", a.Stage(), b.Stage())
+	return sift(a, b, "except", inFirst)
+}
 
 type membership uint8
 

@@ -88,7 +88,10 @@ func (w *worker) guard(culprit func() *vertex.Vertex, f func()) {
 			return
 		}
 		err, isError := cause.(error)
+		failure, plain := cause.(vertex.Failure)
 		switch {
+		case plain:
+			err = failure.Err
 		case cause == nil:
 			err = errGoexit
 		case isError:
@@ -99,7 +102,10 @@ func (w *worker) guard(culprit func() *vertex.Vertex, f func()) {
 		if v := culprit(); v != nil {
 			err = v.Blame(err)
 		}
-		w.Fail(fmt.Errorf("%w\n\n%s", err, debug.Stack()))
+		if !plain {
+			err = fmt.Errorf("%w\n\n%s", err, debug.Stack())
+		}
+		w.Fail(err)
 	}()
 	f()
 	returned = true

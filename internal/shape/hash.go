@@ -196,6 +196,29 @@ func HashLeading[T any, K comparable](key *Key, records []T, hashes []uint64) {
 	}
 }
 
+// GroupLeading sets groups[i] to the top byte of what HashLeading would give.
+func GroupLeading[T any](key *Key, records []T, groups []uint8) {
+	key.checkLeads(reflect.TypeFor[T]())
+	key.groups(unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), groups[:len(records)])
+}
+
+func (key *Key) groups(first unsafe.Pointer, stride uintptr, groups []uint8) {
+	switch {
+	case key.dense && key.root.size == 4:
+		for i := range groups {
+			groups[i] = uint8(load[uint32](first, uintptr(i)*stride) * spread >> 56)
+		}
+	case key.dense && key.root.size == 8:
+		for i := range groups {
+			groups[i] = uint8(load[uint64](first, uintptr(i)*stride) * spread >> 56)
+		}
+	default:
+		for i := range groups {
+			groups[i] = uint8(key.hash(unsafe.Add(first, uintptr(i)*stride)) >> 56)
+		}
+	}
+}
+
 // hashTexts hashes the strings with which some records start. It reads a byte of each
 // first, since strings are often scattered and this way their cache misses overlap.
 func hashTexts(records unsafe.Pointer, stride uintptr, hashes []uint64) {
