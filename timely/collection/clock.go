@@ -10,21 +10,23 @@ type tick = uint32
 type clock struct {
 	times []timely.Time // by tick, with epoch 0
 	ticks map[timely.Time]tick
+	last  tick
 }
 
 func newClock() clock {
-	return clock{times: []timely.Time{{}}, ticks: map[timely.Time]tick{}}
+	return clock{times: []timely.Time{{}}, ticks: map[timely.Time]tick{{}: 0}}
 }
 
 func (c *clock) tick(t timely.Time) tick {
-	if t.Epoch = 0; t == (timely.Time{}) {
-		return 0
+	if t.Epoch = 0; t == c.times[c.last] {
+		return c.last
 	}
 	id, known := c.ticks[t]
 	if !known {
 		id = tick(len(c.times))
 		c.times, c.ticks[t] = append(c.times, t), id
 	}
+	c.last = id
 	return id
 }
 

@@ -15,7 +15,7 @@ const (
 	mostHops  = 1 << 10 // in one call
 )
 
-func (p *propagator[K, V, E]) thin() bool { return p.piled == 0 && len(p.improved) <= thinKeys }
+func (p *propagator[K, V, E]) thin() bool { return p.piled == 0 && p.improved.len <= thinKeys }
 
 // heed is the spreader's OnRecv for alerts.
 func (s *spreader[K, V, E]) heed(t timely.Time, alerts []alert) error {
@@ -28,18 +28,23 @@ func (s *spreader[K, V, E]) heed(t timely.Time, alerts []alert) error {
 // creep expands improved keys while the work stays thin, and reports whether it finished.
 func (s *spreader[K, V, E]) creep() bool {
 	for hops := 0; s.thin() && hops < mostHops; hops++ {
-		if len(s.improved) == 0 {
+		if s.improved.len == 0 {
 			return true
 		}
-		p := s.improved[0]
-		edges := s.edgesOf(s.keys.Hash(p.Key), p)
-		if len(edges) > thinEdges {
-			break
+		next := s.improved.at(0)
+		var edges []E
+		k, current := s.current(next)
+		if current {
+			hash := s.Hash(k)
+			id, _ := s.forward.keys.find(hash, k)
+			if edges = s.forward.present(hash, id, &s.edgesRead); len(edges) > thinEdges {
+				break
+			}
 		}
-		s.improved = slices.Delete(s.improved, 0, 1)
+		s.improved.take(s.expanding[:1])
 		for _, edge := range edges {
-			to, _ := s.flip(p.Key, edge)
-			o, hash := offer[K, V]{to, s.step(p.Value, edge), p.Key}, s.keys.Hash(to)
+			to, _ := s.flip(k, edge)
+			o, hash := offer[K, V]{to, s.step(next.value, edge), k}, s.Hash(to)
 			if s.vertex.Owns(int(hash >> 56)) {
 				s.consider(hash, &o, s.changes)
 			} else {

@@ -5,129 +5,210 @@ import (
 	"math/bits"
 
 	"github.com/gyre/gyre/exchange"
-	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
-// identity hashes and compares one type.
-type identity[T comparable] struct {
-	*exchange.Key[T]
-	irregular bool // == fails on NaN
-}
+// Keys are looked up in runs of at most this many, a step at a time. No step branches on
+// what it loads, so the cache misses of a run overlap.
+const runKeys = 256
 
-func identityOf[T comparable](s *scope.Scope) identity[T] {
-	key, err := exchange.NewKey[T]()
-	s.Refuse(err)
-	return identity[T]{key, err == nil && !key.Regular()}
-}
+// number is a key's number in its group. Lookups give absent for a key that has none.
+type number = uint32
 
-// keying is what the dictionaries of one vertex share.
-type keying[K comparable] struct {
-	identity[K]
-	keys  arena.Of[K]
-	words arena.Of[uint32]
-	// usual is the size of the dictionary that was filled last. Hashing makes all alike, so
-	// the next can grow straight to it.
-	usual int
-}
-
-func keyingOf[K comparable](v *timely.Vertex, is identity[K]) keying[K] {
-	return keying[K]{identity: is, keys: arraysOf[K](v), words: arraysOf[uint32](v)}
-}
-
-const idBits = 24
+const (
+	numberBits        = 24
+	absent     number = 1 << numberBits
+)
 
 var errTooManyKeys = errors.New("a collection has too many keys: the limit is about 4 billion")
 
-// dictionary numbers the keys of one key group from 0. It is at most half full, and
-// a slot holds 8 bits of the hash over the number plus one.
-type dictionary[K comparable] struct {
-	slots []uint32
-	keys  []K
-}
+// directory maps hashes to key numbers, by group. A group's slots are at most half full,
+// and each holds 8 bits of the hash over the number plus one.
+type directory [exchange.Groups][]uint32
 
-func (*dictionary[K]) tag(hash uint64) uint32 { return uint32(hash>>24) &^ (1<<idBits - 1) }
+func tagOf(hash uint64) uint32 { return uint32(hash>>24) &^ (absent - 1) }
 
-// home returns the slot where probing for a hash starts: the first of four.
-func (d *dictionary[K]) home(hash uint64) int { return int(hash) & (len(d.slots) - 4) }
-
-// first returns the likely number for a hash, or else a number that no key has. It finds
-// all but a few keys in a hundred, without a branch that depends on where they are.
-func (d *dictionary[K]) first(hash uint64) uint {
-	if len(d.slots) == 0 {
-		return 1 << idBits
-	}
-	four, tag := (*[4]uint32)(d.slots[d.home(hash):]), d.tag(hash)
-	return uint(min(four[0]^tag-1, four[1]^tag-1, four[2]^tag-1, four[3]^tag-1))
-}
-
-// find returns a key's number or else, complemented, the slot where it would go.
-func (d *dictionary[K]) find(is *keying[K], hash uint64, k K) int {
-	if len(d.slots) == 0 {
-		return -1
-	}
-	tag, mask := d.tag(hash), len(d.slots)-1
-	for i := d.home(hash); ; i = (i + 1) & mask {
-		slot := d.slots[i]
-		if slot == 0 {
-			return ^i
+// likely sets each hash's likely number, or one that is at least absent. It is right for all
+// but a few keys in a hundred: those that lie beyond the four slots where probing starts.
+//
+//go:noinline
+func (d *directory) likely(hashes []uint64, ids []number) {
+	ids = ids[:len(hashes)]
+	for i, hash := range hashes {
+		slots := d[hash>>56]
+		if len(slots) == 0 {
+			ids[i] = absent
+			continue
 		}
-		if id := slot ^ tag - 1; id < 1<<idBits && (d.keys[id] == k || is.irregular && is.Equal(d.keys[id], k)) {
-			return int(id)
+		four, tag := (*[4]uint32)(slots[int(hash)&(len(slots)-4):]), tagOf(hash)
+		ids[i] = min(min(four[0]^tag-1, four[1]^tag-1), min(four[2]^tag-1, four[3]^tag-1))
+	}
+}
+
+// enter lists keys that are not there yet, under consecutive numbers.
+func (d *directory) enter(hashes []uint64, first number) {
+	slots := d[hashes[0]>>56]
+	for n, hash := range hashes {
+		i := int(hash) & (len(slots) - 4)
+		for slots[i+3] != 0 {
+			i = (i + 4) & (len(slots) - 1)
+		}
+		four := (*[4]uint32)(slots[i:])
+		four[min(four[0], 1)+min(four[1], 1)+min(four[2], 1)] = tagOf(hash) | (first + number(n) + 1)
+	}
+}
+
+// dictionary numbers the keys of each key group from 0, and keeps a P beside each.
+type dictionary[K comparable, P any] struct {
+	identity[K]
+	slots   directory
+	items   [exchange.Groups][]item[K, P]
+	words   arena.Of[uint32]
+	arrays  arena.Of[item[K, P]]
+	touched K // what a warming load read, so that the compiler keeps it
+}
+
+// With the payload first, a Unit takes no room.
+type item[K, P any] struct {
+	Payload P
+	Key     K
+}
+
+func (d *dictionary[K, P]) open(v *timely.Vertex, is identity[K]) {
+	d.identity, d.words, d.arrays = is, arraysOf[uint32](v), arraysOf[item[K, P]](v)
+}
+
+// guess sets the likely numbers of a run of keys, and loads their items into the cache.
+func (d *dictionary[K, P]) guess(hashes []uint64, ids []number) {
+	d.slots.likely(hashes, ids)
+	for i, hash := range hashes {
+		if items, id := d.items[hash>>56], int(ids[i]); id < len(items) {
+			d.touched = items[id].Key
+		}
+	}
+}
+
+// locate sets the numbers of a run of keys.
+func (d *dictionary[K, P]) locate(hashes []uint64, keys []K, ids []number) {
+	d.guess(hashes, ids)
+	for i, hash := range hashes {
+		if items, id := d.items[hash>>56], int(ids[i]); id >= len(items) || items[id].Key != keys[i] {
+			ids[i], _ = d.find(hash, keys[i])
+		}
+	}
+}
+
+// internAll is locate that numbers the keys that are new.
+func (d *dictionary[K, P]) internAll(hashes []uint64, keys []K, ids []number) {
+	d.guess(hashes, ids)
+	for i, hash := range hashes {
+		if items, id := d.items[hash>>56], int(ids[i]); id >= len(items) || items[id].Key != keys[i] {
+			ids[i] = d.intern(hash, keys[i])
+		}
+	}
+}
+
+// find returns a key's number, or absent and the slot where it would go.
+func (d *dictionary[K, P]) find(hash uint64, k K) (id number, slot int) {
+	slots, items := d.slots[hash>>56], d.items[hash>>56]
+	if len(slots) == 0 {
+		return absent, 0
+	}
+	tag := tagOf(hash)
+	for i := int(hash) & (len(slots) - 4); ; i = (i + 1) & (len(slots) - 1) {
+		if slots[i] == 0 {
+			return absent, i
+		}
+		if id := slots[i] ^ tag - 1; id < absent && (items[id].Key == k || d.irregular && d.Equal(items[id].Key, k)) {
+			return id, i
 		}
 	}
 }
 
 // intern returns a key's number, giving it the next if it had none.
-func (d *dictionary[K]) intern(is *keying[K], hash uint64, k K) int {
-	id := d.find(is, hash, k)
-	if id >= 0 {
+func (d *dictionary[K, P]) intern(hash uint64, k K) number {
+	id, slot := d.find(hash, k)
+	if id != absent {
 		return id
 	}
-	n := len(d.keys)
-	if n == 1<<idBits-1 {
+	group := int(hash >> 56)
+	n := len(d.items[group])
+	if n == cap(d.items[group]) || 2*n >= len(d.slots[group]) {
+		d.grow(group)
+		_, slot = d.find(hash, k)
+	}
+	d.items[group] = append(d.items[group], item[K, P]{Key: k})
+	d.slots[group][slot] = tagOf(hash) | number(n+1)
+	return number(n)
+}
+
+// grow makes room for another key. Hashing makes all groups alike, and bulk work takes them
+// in order, so one can grow straight to the size of the one before.
+func (d *dictionary[K, P]) grow(group int) {
+	n, usual := len(d.items[group]), len(d.items[max(group-1, 0)])
+	if n >= int(absent)-1 {
 		panic(errTooManyKeys)
 	}
-	if 2*n >= len(d.slots) {
-		d.reindex(is, max(n+1, is.usual))
-		id = d.find(is, hash, k)
+	if n == cap(d.items[group]) {
+		d.items[group] = d.arrays.Move(d.items[group], min(max(n+n/4+4, usual+usual/16), int(absent)-1))
 	}
-	if n == cap(d.keys) {
-		d.keys = is.keys.Move(d.keys, max(n+n/4+4, is.usual+is.usual/16))
+	if 2*n >= len(d.slots[group]) {
+		d.reindex(group, max(n+1, usual))
 	}
-	d.keys = append(d.keys, k)
-	d.slots[^id] = d.tag(hash) | uint32(n+1)
+}
+
+// fill numbers the distinct keys of a group that has none, in order.
+func (d *dictionary[K, P]) fill(group int, hashes []uint64, keys []K) {
+	if len(keys) >= int(absent) {
+		panic(errTooManyKeys)
+	}
+	d.arrays.Free(d.items[group])
+	d.items[group] = nil
+	d.reindex(group, len(keys))
+	items := d.arrays.Make(min(len(keys)+len(keys)/32, int(absent)-1))[:len(keys)]
+	for i, k := range keys {
+		items[i] = item[K, P]{Key: k}
+	}
+	d.items[group] = items
+	d.slots.enter(hashes, 0)
+}
+
+// reindex makes fresh slots for a group's keys, with room for n in all.
+func (d *dictionary[K, P]) reindex(group, n int) {
+	d.slots[group] = d.words.Zeros(d.slots[group], max(8, 2<<bits.Len(uint(max(n, 1)-1))))
+	var hashes [runKeys]uint64
+	for items, from := d.items[group], 0; from < len(items); from += runKeys {
+		run := items[from:min(from+runKeys, len(items))]
+		for i := range run {
+			hashes[i] = d.Hash(run[i].Key)
+		}
+		d.slots.enter(hashes[:len(run)], number(from))
+	}
+}
+
+// shrink keeps only a group's first n keys, in no more memory than they need.
+func (d *dictionary[K, P]) shrink(group, n int) {
+	d.items[group] = d.arrays.Move(d.items[group][:n], n)
+	d.reindex(group, n)
+}
+
+func (d *dictionary[K, P]) bytes() (n int) {
+	for group := range d.items {
+		n += held(d.slots[group]) + held(d.items[group])
+	}
 	return n
 }
 
-// reindex makes fresh slots for the keys, with room for n in all.
-func (d *dictionary[K]) reindex(is *keying[K], n int) {
-	d.slots = is.words.Zeros(d.slots, max(8, 2<<bits.Len(uint(max(n, 1)-1))))
-	mask := len(d.slots) - 1
-	for id, k := range d.keys {
-		hash := is.Hash(k)
-		i := d.home(hash)
-		for d.slots[i] != 0 {
-			i = (i + 1) & mask
-		}
-		d.slots[i] = d.tag(hash) | uint32(id+1)
-	}
+// lookup is scratch space for a run of keys.
+type lookup[K comparable] struct {
+	keys   [runKeys]K
+	hashes [runKeys]uint64
+	ids    [runKeys]number
 }
 
-// shrink keeps only the first n keys, in no more memory than they need.
-func (d *dictionary[K]) shrink(is *keying[K], n int) {
-	d.keys, is.usual = is.keys.Move(d.keys[:n], n), 0
-	d.reindex(is, n)
-}
-
-// reset empties a scratch dictionary, keeping its memory if that is small.
-func (d *dictionary[K]) reset(is *keying[K]) {
-	if is.usual = len(d.keys); len(d.slots) > 64 {
-		is.keys.Free(d.keys)
-		is.words.Free(d.slots)
-		*d = dictionary[K]{}
-	}
-	clear(d.slots)
-	d.keys = emptied(d.keys)
+// hash hashes the first n keys, and returns them with room for their numbers.
+func (l *lookup[K]) hash(is identity[K], n int) (hashes []uint64, keys []K, ids []number) {
+	exchange.HashLeading(is.Key, l.keys[:n], l.hashes[:n])
+	return l.hashes[:n], l.keys[:n], l.ids[:n]
 }

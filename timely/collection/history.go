@@ -1,204 +1,194 @@
 package collection
 
 import (
+	"errors"
+	"math"
 	"slices"
-
-	"github.com/gyre/gyre/timely"
-	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
-// cancelWindow is how many of a key's newest overlay entries a new one may join.
-const cancelWindow = 12
-
-// storage is what the histories of one vertex share.
-type storage[V comparable] struct {
-	merger[V]
-	values arena.Of[V]
-	words  arena.Of[uint32]
-	links  arena.Of[link[V]]
-}
-
-func storageOf[V comparable](v *timely.Vertex, is identity[V]) storage[V] {
-	return storage[V]{merger[V]{is: is}, arraysOf[V](v), arraysOf[uint32](v), arraysOf[link[V]](v)}
-}
-
-// history is the changes to the values of one key group: most in a run, and recent
-// ones in an overlay that is folded in once it has grown or slowed readers enough.
+// history is the changes to the values of one key group. Each key's lie together in a
+// segment of cells, where they are updated in place. A bulk load goes into a run instead,
+// which stores nothing but the values; cells then hold what has changed since.
 type history[V comparable] struct {
-	run[V]
-	heads   []uint32 // by key number: one more than the index of its newest link
-	overlay []link[V]
-	removed int64 // at least the sum of the negative weights
-	toil    int   // links that readers have followed in long lists
+	segments []segment // by key number; keys past its end have none
+	cells    []cell[V]
+	wide     []stamp
+
+	starts []uint32 // of the run, by key number and one more
+	values []V      // of the run, all with weight 1
+	loaded tick     // of the run
+
+	live    int   // cells in use
+	removed int64 // the sum of their removals
+	added   int   // cells since the run was made
+	debt    int   // cells that have gone into loose segments since one was merged
 }
 
-type link[V any] struct {
-	entry[V]
-	next uint32
+// A cell is an entry. One whose mark is 0 is free for any segment to grow into.
+type cell[V any] struct {
+	Value V
+	Mark  mark
 }
 
-func (h *history[V]) head(id int) uint32 {
-	if id < len(h.heads) {
-		return h.heads[id]
+type segment struct {
+	at   uint32
+	size uint32 // with the loose bit
+}
+
+// loose marks a segment that may have several cells for one value and tick.
+const loose = 1 << 31
+
+// stamp is an entry's tick and weight.
+type stamp struct {
+	Tick   tick
+	Weight int64
+}
+
+// mark is a stamp in 32 bits: the tick over a signed byte of weight or, where they
+// do not fit, one more than an index into the wide stamps over a zero byte.
+type mark = uint32
+
+const markTicks = 1 << 24
+
+var errTooLarge = errors.New("one key group of a collection has too many entries")
+
+func (h *history[V]) stamp(m mark) stamp {
+	if int8(m) == 0 {
+		return h.wide[m>>8-1]
 	}
-	return 0
+	return stamp{m >> 8, int64(int8(m))}
+}
+
+func (h *history[V]) mark(s stamp) mark {
+	if s.Tick < markTicks && int64(int8(s.Weight)) == s.Weight {
+		return s.Tick<<8 | mark(uint8(s.Weight))
+	}
+	if len(h.wide) == markTicks-1 {
+		panic(errTooLarge)
+	}
+	h.wide = append(h.wide, s)
+	return mark(len(h.wide)) << 8
+}
+
+// removal returns how many copies a weight takes away, capped so that sums cannot overflow
+// and yet pass any history's size.
+func removal(weight int64) int64 { return -max(min(weight, 0), -math.MaxInt32) }
+
+func (h *history[V]) size() int { return len(h.values) + h.live }
+
+func (h *history[V]) runOf(id number) []V {
+	if int(id)+1 < len(h.starts) {
+		return h.values[h.starts[id]:h.starts[id+1]]
+	}
+	return nil
+}
+
+func (h *history[V]) cellsOf(id number) []cell[V] {
+	if int(id) < len(h.segments) {
+		s := h.segments[id]
+		return h.cells[s.at:][:s.size&^loose]
+	}
+	return nil
+}
+
+// mayCancel reports whether merging a key's entries could shorten them.
+func (h *history[V]) mayCancel(id number) bool {
+	return len(h.cellsOf(id)) > 0 && (len(h.runOf(id)) > 0 || h.segments[id].size >= loose)
 }
 
 // gather appends a key's entries, some of which may cancel.
-func (h *history[V]) gather(dst []entry[V], id int) []entry[V] {
-	from, to := h.span(id)
-	n := len(dst)
-	dst = slices.Grow(dst, to-from)[:n+to-from]
-	if values, added := h.values[from:to], dst[n:]; h.marks != nil {
-		for i, m := range h.marks[from:to] {
-			s := h.stamp(m)
-			added[i] = entry[V]{values[i], s.Tick, s.Weight}
-		}
-	} else if from < to {
-		s := h.stamp(h.shared)
-		for i, value := range values {
-			added[i] = entry[V]{value, s.Tick, s.Weight}
-		}
+func (h *history[V]) gather(dst []entry[V], id number) []entry[V] {
+	values, cells, n := h.runOf(id), h.cellsOf(id), len(dst)
+	if end := n + len(values) + len(cells); end <= cap(dst) {
+		dst = dst[:end]
+	} else {
+		dst = slices.Grow(dst, end-n)[:end]
 	}
-	n = len(dst)
-	for at := h.head(id); at != 0; at = h.overlay[at-1].next {
-		dst = append(dst, h.overlay[at-1].entry)
+	for i, value := range values {
+		dst[n+i] = entry[V]{value, h.loaded, 1}
 	}
-	h.toil += max(0, len(dst)-n-cancelWindow)
+	n += len(values)
+	for i, c := range cells {
+		s := h.stamp(c.Mark)
+		dst[n+i] = entry[V]{c.Value, s.Tick, s.Weight}
+	}
 	return dst
 }
 
-// plain returns a key's values without copying, if they all have weight 1 outside
-// every loop.
-func (h *history[V]) plain(id int) (values []V, ok bool) {
-	from, to := h.span(id)
-	return h.values[from:to], h.head(id) == 0 && (from == to || h.marks == nil && h.shared == 1)
+// reading is scratch space for a key's entries.
+type reading[V any] struct {
+	entries []entry[V]
+	values  []V
 }
 
-// occupied reports whether a key has a value of positive weight, outside every loop.
-func (h *history[V]) occupied(m *storage[V], id int, scratch *reading[V]) bool {
-	from, to := h.span(id)
-	if h.removed == 0 {
-		return from < to || h.head(id) != 0
-	}
-	// Each entry of the run adds or removes at least one copy.
-	if int64(to-from) > 2*h.removed {
-		return true
-	}
-	scratch.entries = h.gather(scratch.entries[:0], id)
-	return len(m.positive(scratch.entries)) > 0
-}
+// The readers below are for histories outside every loop.
 
-// add puts an entry in the overlay.
-func (h *history[V]) add(m *storage[V], id int, e entry[V]) {
-	if old := len(h.heads); id >= old {
-		n := max(id+id/8+4, len(h.starts))
-		h.heads = m.words.Move(h.heads, n)[:n]
-		clear(h.heads[old:])
-	}
-	h.removed += removal(e.weight)
-	at := &h.heads[id]
-	for range cancelWindow {
-		if *at == 0 {
-			break
+// holds reports whether a key has a value with positive weight.
+func (h *history[V]) holds(is identity[V], id number, value V) bool {
+	var weight int64
+	for _, c := range h.cellsOf(id) {
+		if c.Value == value || is.irregular && is.Equal(c.Value, value) {
+			weight = plus(weight, h.stamp(c.Mark).Weight)
 		}
-		l := &h.overlay[*at-1]
-		if l.value == e.value && l.tick == e.tick {
-			if l.weight = plus(l.weight, e.weight); l.weight == 0 {
-				*at, *l = l.next, link[V]{}
+	}
+	for _, v := range h.runOf(id) {
+		if v == value || is.irregular && is.Equal(v, value) {
+			if weight++; weight > 0 {
+				break
 			}
-			return
 		}
-		at = &l.next
 	}
-	if n := len(h.overlay); n == cap(h.overlay) {
-		h.overlay = m.links.Move(h.overlay, n+n/2+4)
-	}
-	h.overlay = append(h.overlay, link[V]{e, h.heads[id]})
-	h.heads[id] = uint32(len(h.overlay))
+	return weight > 0
 }
 
-// crowded reports whether adding this many entries is better done by rebuilding.
-func (h *history[V]) crowded(adding int) bool {
-	size := len(h.values) + len(h.starts)
-	return len(h.overlay)+adding > size/8+16 || h.toil > 4*size
-}
+// fewRemovals is how many of a key's removals are looked for one by one.
+const fewRemovals = 4
 
-// rebuild folds the overlay and a batch, which is all at one tick, into a new run.
-// It returns the number of keys that are left with no entry.
-func (h *history[V]) rebuild(keys int, b *batch[V], spanOf []int32, m *storage[V], w *builder[V]) (empty int) {
-	w.begin(keys, len(h.values)+len(h.overlay)+len(b.entries))
-	for id := range keys {
-		var added []entry[V]
-		if id < len(spanOf) && spanOf[id] != 0 {
-			added = b.of(int(spanOf[id] - 1))
-		}
-		from, to := h.span(id)
-		if h.head(id) != 0 || h.wide != nil && from < to || len(added) > 0 && h.hasTick(from, to, added[0].tick) {
-			w.merged = append(h.gather(w.merged[:0], id), added...)
-			w.addEntries(m.merge(w.merged))
+// present returns a key's values of positive weight, perhaps with repeats. They are valid
+// until the history or scratch next changes.
+func (h *history[V]) present(m *merger[V], id number, scratch *reading[V]) []V {
+	cells := h.cellsOf(id)
+	if len(cells) == 0 {
+		return h.runOf(id)
+	}
+	values, removals := append(scratch.values[:0], h.runOf(id)...), scratch.entries[:0]
+	for _, c := range cells {
+		if h.stamp(c.Mark).Weight > 0 {
+			values = append(values, c.Value)
 		} else {
-			w.addRun(&h.run, from, to)
-			w.addEntries(added)
-		}
-		if w.starts[id+1] = uint32(w.size); w.starts[id] == uint32(w.size) {
-			empty++
+			removals = append(removals, entry[V]{value: c.Value})
 		}
 	}
-	h.free(m)
-	h.run, h.removed = w.finish(m), w.removed
-	return empty
+	if len(removals) > fewRemovals || len(removals) > 0 && m.is.irregular {
+		removals, values = h.gather(removals[:0], id), values[:0]
+		for _, e := range m.positive(removals) {
+			values = append(values, e.value)
+		}
+		removals = removals[:0]
+	}
+	for _, e := range removals {
+		if !h.holds(m.is, id, e.value) {
+			values = slices.DeleteFunc(values, func(v V) bool { return v == e.value })
+		}
+	}
+	scratch.values, scratch.entries = values, removals
+	return values
 }
 
-// insert adds a batch to a history of n keys. It reports whether most keys were found to
-// have no entry left.
-func (h *history[V]) insert(n int, b *batch[V], spanOf []int32, m *storage[V], w *builder[V]) (hollow bool) {
-	if h.crowded(len(b.entries)) {
-		return 2*h.rebuild(n, b, spanOf, m, w) > n
+// occupied reports whether a key has any value of positive weight.
+func (h *history[V]) occupied(m *merger[V], id number, scratch *reading[V]) bool {
+	values, cells := h.runOf(id), h.cellsOf(id)
+	// Each entry adds or removes at least one copy.
+	if n := len(values) + len(cells); n == 0 || int64(n) > 2*h.removed {
+		return n > 0
 	}
-	for i, s := range b.spans {
-		for _, e := range b.of(i) {
-			h.add(m, int(s.id), e)
-		}
+	total := int64(len(values))
+	for _, c := range cells {
+		total = plus(total, h.stamp(c.Mark).Weight)
 	}
-	// Keys whose changes cancelled on arrival leave nothing but their number.
-	return n > 2*(len(h.values)+len(h.overlay))+32
+	return total > 0 || len(h.present(m, id, scratch)) > 0
 }
 
-// adopt makes values of weight 1 the whole history. Their spans are in order of key number.
-func (h *history[V]) adopt(m *storage[V], spans []span, values []V, now tick) {
-	h.free(m)
-	h.starts, h.values = append(m.words.Make(len(spans)+1), 0), m.values.Copy(nil, values)
-	for _, s := range spans {
-		h.starts = append(h.starts, uint32(s.to))
-	}
-	h.shared = h.mark(stamp{now, 1})
-}
-
-func (h *history[V]) free(m *storage[V]) {
-	m.words.Free(h.starts)
-	m.words.Free(h.marks)
-	m.words.Free(h.heads)
-	m.values.Free(h.values)
-	m.links.Free(h.overlay)
-	*h = history[V]{}
-}
-
-// touch reads what gather will, and returns something that depends on it.
-func (h *history[V]) touch(id int, value *V) (sum uint32) {
-	if id < len(h.heads) {
-		if at := h.heads[id]; at != 0 {
-			sum = h.overlay[at-1].next
-		}
-	}
-	if id < len(h.starts) {
-		from := int(h.starts[id])
-		if from < len(h.marks) {
-			sum += h.marks[from]
-		}
-		if from < len(h.values) {
-			*value = h.values[from]
-		}
-	}
-	return sum
+func (h *history[V]) bytes() int {
+	return held(h.segments) + held(h.cells) + held(h.wide) + held(h.starts) + held(h.values)
 }

@@ -17,12 +17,11 @@ type index[K, V comparable] struct {
 	listeners []func(*timely.Vertex) listener[K, V]
 }
 
-// listener follows an index on one worker. It sees each key group's changes before or
+// listener follows an index on one worker. It sees each workspace's changes before or
 // after they are stored. It sends only in flush, since a send may run another index.
 type listener[K, V comparable] struct {
 	before, after func(t timely.Time, w *workspace[K, V])
 	flush         func()
-	warm          func(hashes []uint64) // optional: as table.warm, for what it will look up
 }
 
 // indexed returns the collection's index, which for an entered one is outside the loop.
@@ -64,50 +63,36 @@ func newIndex[K, V comparable](changes timely.Stream[Change[K, V]]) *index[K, V]
 		for _, open := range x.listeners {
 			listeners = append(listeners, open(v))
 		}
-		in := newIntake(v, keys, values, func(t timely.Time, group int, w *workspace[K, V]) { store(table, t, group, w, listeners) })
-		in.warm = func(hashes []uint64) {
-			table.warm(hashes)
-			for _, l := range listeners {
-				if l.warm != nil {
-					l.warm(hashes)
-				}
-			}
-		}
-		inlet.OnRecv(v, in.recv)
+		inlet.OnRecv(v, newIntake(v, keys, values, func(t timely.Time, w *workspace[K, V]) { store(table, t, w, listeners) }).recv)
 	})
 	return x
 }
 
-func store[K, V comparable](table *table[K, V, Unit], t timely.Time, group int, w *workspace[K, V], listeners []listener[K, V]) {
-	s := table.shard(group)
-	fresh := len(s.keys) == 0
-	table.sort(s, w, t)
-	bare := w.bare(&table.values.merger)
+func store[K, V comparable](table *table[K, V, Unit], t timely.Time, w *workspace[K, V], listeners []listener[K, V]) {
+	in := &table.in
+	fresh, bare := table.number(w, t), w.bare(&in.merger)
 	if !bare || !fresh {
-		w.settle(&table.values.merger, !bare)
+		w.settle(&in.merger, !bare)
+		for from, to := range runs(len(w.keys)) {
+			in.warmCells(w.hashes[from:to], w.ids[from:to])
+		}
 	}
 	for _, l := range listeners {
 		if l.before != nil {
 			l.before(t, w)
 		}
 	}
-	if table.saved {
-		note(s, &s.journal.in, w.keys, &w.batch)
-	}
-	hollow := false
-	if w.settled {
-		hollow = s.in.insert(len(s.keys), &w.batch, w.spanOf, &table.values, &w.builder)
+	if table.note(w, nil); w.settled {
+		in.insert(&w.keyList, &w.batch)
 	} else {
-		s.in.adopt(&table.values, w.spans, w.values, w.now)
-	}
-	if w.release(); hollow {
-		table.compact(s)
+		in.of(w.hashes[0]).adopt(in, w.spans, w.values, w.now)
 	}
 	for _, l := range listeners {
 		if l.after != nil {
 			l.after(t, w)
 		}
 	}
+	table.tidy(&w.keyList)
 	for _, l := range listeners {
 		l.flush()
 	}
@@ -153,13 +138,9 @@ func (c Collection[K, V]) Consolidate() Collection[K, V] {
 	keys, values := identityOf[K](c.scope), identityOf[V](c.scope)
 	return of(timely.Unary(c.Stream(), "consolidate", byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, V]]) timely.Recv[Change[K, V]] {
 		v.Stateless()
-		var d dictionary[K]
-		m, keying := merger[V]{is: values}, keyingOf(v, keys)
-		return newIntake(v, keys, values, func(_ timely.Time, _ int, w *workspace[K, V]) {
-			w.sort(&d, &keying, 0)
+		m := merger[V]{is: values}
+		return newIntake(v, keys, values, func(_ timely.Time, w *workspace[K, V]) {
 			w.settle(&m, true)
-			w.release()
-			d.reset(&keying)
 			w.sendTo(out)
 		}).recv
 	}), c.traits.settled())

@@ -107,7 +107,7 @@ func kept[K, V comparable](c Collection[K, V], name string) Collection[K, V] {
 			}
 			return nil
 		})
-		return newIntake(v, keys, values, func(t timely.Time, group int, w *workspace[K, V]) { store(records, t, group, w, nil) }).recv
+		return newIntake(v, keys, values, func(t timely.Time, w *workspace[K, V]) { store(records, t, w, nil) }).recv
 	})
 	return of(onward.Stream().Concat(resent), c.traits)
 }

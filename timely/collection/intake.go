@@ -10,7 +10,7 @@ import (
 )
 
 // fewChanges is how many changes of one time are kept in a plain list.
-const fewChanges = 1 << 14
+const fewChanges = 1 << 13
 
 // record is a change of weight 1. With the value first, a Unit takes no room.
 type record[K, V any] struct {
@@ -30,8 +30,8 @@ type arrivals[K, V any] struct {
 	many *piles[K, V]
 }
 
-// intake collects a vertex's changes, and hands them over a key group at a time once
-// their time is complete. A group's share of a table fits in the cache.
+// intake collects a vertex's changes, and hands them over once their time is complete: a
+// key group at a time, if they are many. A group's share of a table fits in the cache.
 type intake[K, V comparable] struct {
 	keys     identity[K]
 	values   identity[V]
@@ -41,27 +41,25 @@ type intake[K, V comparable] struct {
 	spaces   pool[workspace[K, V]]
 	hashes   []uint64
 	one      [1]Change[K, V]
-
-	// warm, if set, is shown the hashes of scattered changes just before they are processed.
-	warm func(hashes []uint64)
+	only     [1][]Change[K, V]
 }
 
-// newIntake calls process for each key group that changed at a complete time.
-func newIntake[K, V comparable](v *timely.Vertex, keys identity[K], values identity[V],
-	process func(t timely.Time, group int, w *workspace[K, V]),
-) *intake[K, V] {
+// newIntake calls process with the changes of each complete time, grouped by key.
+func newIntake[K, V comparable](v *timely.Vertex, keys identity[K], values identity[V], process func(timely.Time, *workspace[K, V])) *intake[K, V] {
 	in := &intake[K, V]{
 		keys: keys, values: values, spaces: poolOf[workspace[K, V]](),
 		records: arraysOf[record[K, V]](v), weighted: arraysOf[Change[K, V]](v),
 	}
 	in.times = scope.NewPerTime(v, func(t timely.Time, a *arrivals[K, V]) error {
-		w := in.spaces.get()
-		if each := func(group int) { process(t, group, w) }; a.many != nil {
-			in.drainMany(a, w, each)
-		} else {
-			in.drainFew(a, w, each)
+		w := newWorkspace(in.spaces)
+		if w.bulk = a.many != nil; w.bulk {
+			in.drain(t, a.many, w, process)
+		} else if len(a.few) > 0 {
+			in.only[0] = a.few
+			w.sort(keys, nil, in.only[:])
+			process(t, w)
 		}
-		w.records, w.weighted = nil, nil
+		a.few, a.many, in.only[0] = emptied(a.few), nil, nil
 		in.spaces.put(w)
 		return nil
 	})
@@ -93,7 +91,7 @@ func (in *intake[K, V]) take(t timely.Time, batch []Change[K, V]) {
 	}
 	if a.many == nil {
 		a.many = new(piles[K, V])
-		for earlier := range slices.Chunk(a.few, warmRun) {
+		for earlier := range slices.Chunk(a.few, runKeys) {
 			in.pile(a.many, earlier)
 		}
 		a.few = nil
@@ -121,34 +119,14 @@ func (in *intake[K, V]) pile(piles *piles[K, V], changes []Change[K, V]) {
 	}
 }
 
-func (in *intake[K, V]) drainFew(a *arrivals[K, V], w *workspace[K, V], each func(group int)) {
-	changes, hashes := w.byGroup(in.keys, a.few)
-	w.records, w.weighted = nil, w.only[:]
-	for from, warmed := 0, 0; from < len(changes); {
-		to := from + 1
-		for to < len(changes) && hashes[to]>>56 == hashes[from]>>56 {
-			to++
-		}
-		if in.warm != nil && to > warmed {
-			end := min(len(hashes), max(to, warmed+warmRun))
-			in.warm(hashes[warmed:end])
-			warmed = end
-		}
-		w.only[0] = changes[from:to]
-		each(int(hashes[from] >> 56))
-		from = to
-	}
-	a.few, w.only[0] = emptied(a.few), nil
-}
-
-func (in *intake[K, V]) drainMany(a *arrivals[K, V], w *workspace[K, V], each func(group int)) {
+func (in *intake[K, V]) drain(t timely.Time, many *piles[K, V], w *workspace[K, V], process func(timely.Time, *workspace[K, V])) {
 	for group := range exchange.Groups {
-		records, weighted := &a.many.records[group], &a.many.weighted[group]
-		if w.records, w.weighted = records.chunks(), weighted.chunks(); len(w.records)+len(w.weighted) > 0 {
-			each(group)
+		records, weighted := &many.records[group], &many.weighted[group]
+		if len(records.chunks())+len(weighted.chunks()) > 0 {
+			w.sort(in.keys, records.chunks(), weighted.chunks())
+			records.free(in.records)
+			weighted.free(in.weighted)
+			process(t, w)
 		}
-		records.free(in.records)
-		weighted.free(in.weighted)
 	}
-	a.many = nil
 }

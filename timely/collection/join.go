@@ -55,9 +55,9 @@ func joinSide[K, A, B, K2, V2 comparable](stage scope.Stage, side Collection[K, 
 			now: newOutbox(now.Open(v)), later: newOutbox(later.Open(v)),
 		}
 		if after {
-			return listener[K, A]{after: p.probe, flush: p.flush, warm: p.other.warm}
+			return listener[K, A]{after: p.probe, flush: p.flush}
 		}
-		return listener[K, A]{before: p.probe, flush: p.flush, warm: p.other.warm}
+		return listener[K, A]{before: p.probe, flush: p.flush}
 	})
 	nowIn := scope.AddInput(stage, fromIndex(side.node, now.Stream()), exchange.Pipeline[Change[K2, V2]]())
 	laterIn := scope.AddInput(stage, fromIndex(side.node, later.Stream()), exchange.Pipeline[postdated[K2, V2]]())
@@ -84,6 +84,7 @@ type prober[K, A, B, K2, V2 comparable] struct {
 	later    *outbox[postdated[K2, V2]]
 	readings pool[reading[B]]
 	deferred []pairing[K, A, B]
+	ids      [runKeys]number
 }
 
 // mostHeld is how many results a prober computes before it may send them. Past that it
@@ -110,22 +111,23 @@ func (p *prober[K, A, B, K2, V2]) flush() {
 }
 
 func (p *prober[K, A, B, K2, V2]) probe(t timely.Time, w *workspace[K, A]) {
-	if p.other.shards[w.hashes[0]>>56] == nil {
+	if w.bulk && len(p.other.keys.items[w.hashes[0]>>56]) == 0 {
 		return
 	}
 	clock, scratch, results := &p.other.clock, p.readings.get(), p.now.open()
 	for i, k := range w.keys {
-		if i%warmRun == 0 && w.bulk() {
-			p.other.warm(w.hashes[i:min(i+warmRun, len(w.hashes))])
+		if i%runKeys == 0 {
+			end := min(i+runKeys, len(w.keys))
+			p.other.locate(w.hashes[i:end], w.keys[i:end], p.ids[:])
 		}
-		h, id := p.other.find(w.hashes[i], k)
-		if h == nil {
+		id := p.ids[i%runKeys]
+		if id == absent {
 			continue
 		}
-		changes := w.changes(i)
+		h, changes := p.other.in.of(w.hashes[i]), w.changes(i)
 		matches := h.gather(scratch.entries[:0], id)
-		if scratch.entries = matches; h.head(id) != 0 && len(changes) > 1 {
-			matches = p.other.values.merge(matches)
+		if scratch.entries = matches; h.removed > 0 && len(changes) > 1 && h.mayCancel(id) {
+			matches = p.other.in.merge(matches)
 		}
 		if len(clock.times) > 1 {
 			reached := matches[:0]

@@ -34,9 +34,11 @@ func KeySet[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
 		var had []bool
 		look := func(w *workspace[K, V], see func(i int, occupied bool)) {
 			scratch := readings.get()
-			for i, k := range w.keys {
-				h, id := table.find(w.hashes[i], k)
-				see(i, h != nil && h.occupied(&table.values, id, scratch))
+			for i, hash := range w.hashes {
+				if i%runKeys == 0 && !w.bulk {
+					table.in.warmStarts(w.hashes[i:min(i+runKeys, len(w.hashes))], w.ids[i:])
+				}
+				see(i, table.in.of(hash).occupied(&table.in.merger, w.ids[i], scratch))
 			}
 			readings.put(scratch)
 		}

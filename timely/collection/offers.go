@@ -1,43 +1,55 @@
 package collection
 
 import (
-	"slices"
-
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
 // Offers in bulk are piled by key group, so that each group's winners are read while they
-// are in the cache. A batch this large starts the piles, and this many offers end them.
+// are in the cache. A round with this many offers starts the piles, and this many end them.
 const (
-	bulkOffers = 256
-	mostPiled  = 1 << 21
+	bulkOffers = 1 << 16
+	mostPiled  = 1 << 20
 )
+
+// offerPiles is the offers of a round that have yet to be considered.
+type offerPiles[K, V any] struct {
+	offered arena.Of[offer[K, V]]
+	piles   *[exchange.Groups]pile[offer[K, V]]
+	piled   int
+	taken   int // in this round
+}
+
+// improvement is a value that its key's edges have yet to carry.
+type improvement[V any] struct {
+	value V
+	where uint32 // the key's group over its number, which no tidying changes in this phase
+}
 
 // takeOffers reports whether the next round has work: improved keys, or piled offers.
 func (p *propagator[K, V, E]) takeOffers(batch []offer[K, V], changes *timely.Output[Change[K, V]]) bool {
-	p.hashes = sized(p.hashes, len(batch))
-	exchange.HashLeading(p.keys.Key, batch, p.hashes)
-	if p.taken += len(batch); p.piles == nil && (len(batch) < bulkOffers || p.taken < fewChanges) {
-		p.warm(p.hashes)
-		for i, hash := range p.hashes {
-			p.consider(hash, &batch[i], changes)
-		}
-		return len(p.improved) > 0
+	if p.taken += len(batch); p.piles == nil && (len(batch) < runKeys || p.taken < bulkOffers) {
+		p.considerAll(batch, changes)
+		return p.improved.len > 0
 	}
 	if p.piles == nil {
 		p.piles = new([exchange.Groups]pile[offer[K, V]])
 	}
-	for i, hash := range p.hashes {
-		pile := &p.piles[hash>>56]
-		if len(pile.newest) == cap(pile.newest) {
-			pile.grow(p.offered)
+	for from, to := range runs(len(batch)) {
+		run, piles := batch[from:to], p.piles
+		exchange.HashLeading(p.Key, run, p.run.hashes[:])
+		for i, hash := range p.run.hashes[:len(run)] {
+			pile := &piles[hash>>56]
+			if len(pile.newest) == cap(pile.newest) {
+				pile.grow(p.offered)
+			}
+			pile.newest = append(pile.newest, run[i])
 		}
-		pile.newest = append(pile.newest, batch[i])
 	}
-	if p.piled += len(batch); p.piled > max(mostPiled, p.live) {
+	if p.piled += len(batch); p.piled > max(mostPiled, 2*p.live) {
 		p.takePiled(changes)
-		p.taken = fewChanges
+		p.taken = bulkOffers
 	}
 	return true
 }
@@ -49,52 +61,52 @@ func (p *propagator[K, V, E]) takePiled(changes *timely.Output[Change[K, V]]) {
 	}
 	for group := range piles {
 		for _, chunk := range piles[group].chunks() {
-			for run := range slices.Chunk(chunk, warmRun) {
-				p.takeRun(p.group(group), run, changes)
-			}
+			p.considerAll(chunk, changes)
 		}
-		if piles[group].free(p.offered); p.groups[group] != nil {
-			p.keys.usual = len(p.groups[group].keys)
-		}
+		piles[group].free(p.offered)
 	}
 }
 
-// takeRun considers some offers of one group. Most lose to a key that is found at once.
-func (p *propagator[K, V, E]) takeRun(g *winnerGroup[K, V], offers []offer[K, V], changes *timely.Output[Change[K, V]]) {
-	var hashes [warmRun]uint64 // not p.hashes: a send below may run takeOffers
-	exchange.HashLeading(p.keys.Key, offers, hashes[:])
-	var likely [warmRun]uint
-	for i, hash := range hashes[:len(offers)] {
-		likely[i] = g.first(hash)
-	}
-	for i, id := range likely[:len(offers)] {
-		o := &offers[i]
-		if id < uint(len(g.keys)) && g.keys[id] == o.To {
-			if won := &g.won[id]; won.Live && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
-				continue
+// considerAll considers some offers. Most lose to a key that is found at once.
+func (p *propagator[K, V, E]) considerAll(offers []offer[K, V], changes *timely.Output[Change[K, V]]) {
+	var hashes [runKeys]uint64 // not p.run: a send below may run takeOffers
+	var ids [runKeys]number
+	for from, to := range runs(len(offers)) {
+		run := offers[from:to]
+		exchange.HashLeading(p.Key, run, hashes[:])
+		p.guess(hashes[:len(run)], ids[:])
+		for i := range run {
+			o := &run[i]
+			if items, id := p.items[hashes[i]>>56], int(ids[i]); id < len(items) && items[id].Key == o.To {
+				if won := &items[id].Payload; won.Live && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
+					continue
+				}
 			}
+			p.consider(hashes[i], o, changes)
 		}
-		p.consider(hashes[i], o, changes)
 	}
 }
 
 // consider makes an offer its key's winner, if it is less than the one that the key has.
 func (p *propagator[K, V, E]) consider(hash uint64, o *offer[K, V], changes *timely.Output[Change[K, V]]) {
-	g, k, value := p.group(int(hash>>56)), o.To, o.Value
-	place := p.place(g, hash, k)
-	old := *place
+	group, id, k, value := int(hash>>56), p.intern(hash, o.To), o.To, o.Value
+	it := &p.items[group][id]
+	old := it.Payload
 	if old.Live && (value == old.Value || p.order(value, old.Value) >= 0) {
 		return
 	}
 	if p.values.irregular {
 		value = p.values.Canonical(value)
 	}
-	p.set(g, k, place, winner[K, V]{value, o.From, true})
-	if len(p.improved) == cap(p.improved) {
-		p.improved = append(make([]timely.Pair[K, V], 0, 2*len(p.improved)+16), p.improved...)
-	}
-	if p.improved = append(p.improved, timely.Pair[K, V]{Key: k, Value: value}); old.Live {
+	p.set(group, it, winner[K, V]{value, o.From, true})
+	if p.improved.push(improvement[V]{value, uint32(group)<<numberBits | id}); old.Live {
 		changes.Send(Change[K, V]{k, old.Value, -1})
 	}
 	changes.Send(Change[K, V]{k, value, 1})
+}
+
+// current returns an improvement's key, and whether the key still has that value.
+func (p *propagator[K, V, E]) current(i improvement[V]) (K, bool) {
+	it := &p.items[i.where>>numberBits][i.where%absent]
+	return it.Key, it.Payload.Value == i.value || p.order(it.Payload.Value, i.value) == 0
 }

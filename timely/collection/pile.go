@@ -5,7 +5,7 @@ import "github.com/gyre/gyre/timely/collection/internal/arena"
 // A pile's chunks grow with it, between these numbers of items.
 const (
 	leastChunk = 32
-	mostChunk  = 1 << 13
+	mostChunk  = 1 << 11
 )
 
 // pile is a growing heap of items, which are never copied to make room.

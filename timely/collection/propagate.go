@@ -99,9 +99,8 @@ type (
 		From K
 		Edge E
 	}
-	// doubt is an offer along an edge, as To sees it, that was just inserted but may only
-	// have made up for an earlier removal.
-	doubt[K, V, E any] struct {
+	// trial is what an edge that was just inserted would offer, and the edge as To sees it.
+	trial[K, V, E any] struct {
 		To    K
 		Value V
 		Edge  E
@@ -126,40 +125,69 @@ func propagate[K, V, E comparable](seeds Collection[K, V], edges Collection[K, E
 	}
 	locals := scope.NewLocal(func(v *timely.Vertex) *propagator[K, V, E] {
 		p := &propagator[K, V, E]{ways: ways, order: order, values: values, seeds: seedIndex.tables.Get(v), forward: forward.tables.Get(v)}
-		if p.open(v, keys); backward != nil {
+		p.open(v, keys)
+		p.lost.open(v)
+		p.added.open(v)
+		p.waiting.open(v)
+		p.improved.open(v)
+		if p.offered = arraysOf[offer[K, V]](v); backward != nil {
 			p.backward = backward.tables.Get(v)
 		}
 		return p
 	})
-	seedCuts, seedAlerts := follow(seedIndex, locals, (*propagator[K, V, E]).seedsChanged)
-	edgeCuts, edgeAlerts := follow(forward, locals, (*propagator[K, V, E]).edgesChanged)
-	alerts := seedAlerts.Concat(edgeAlerts)
-	if backward != nil && backward != forward {
-		// Nothing is sent, but the second phase must wait for this index too.
-		alerts = alerts.Concat(scope.AddOutput[alert](backward.stage).Stream())
+	cuts, _, alerts := follow(seedIndex, locals, (*propagator[K, V, E]).seedsChanged)
+	followEdges := func(x *index[K, E]) {
+		edgeCuts, trials, _ := follow(x, locals, func(p *propagator[K, V, E], w *workspace[K, E], n *notices[K, V, E]) {
+			p.edgesChanged(w, n, x == forward, x == backward)
+		})
+		// The second phase waits for these, and so for the index, even if nothing is sent.
+		if x == backward {
+			cuts = cuts.Concat(edgeCuts)
+		}
+		if x == forward {
+			alerts = alerts.Concat(tryEdges(trials, locals))
+		}
 	}
-	withdrawn, lossAlerts := withdrawLoop(seedCuts.Concat(edgeCuts), locals)
+	if followEdges(forward); backward != nil && backward != forward {
+		followEdges(backward)
+	}
+	withdrawn, lossAlerts := withdrawLoop(cuts, locals)
 	return of(withdrawn.Concat(spreadLoop(alerts.Concat(lossAlerts), locals)), all)
 }
 
 // follow shows an index's changes to the propagator.
 func follow[K, V, E, X comparable](x *index[K, X], locals *scope.Local[*propagator[K, V, E]],
-	changed func(*propagator[K, V, E], *workspace[K, X], *outbox[cut[K]]) (work bool),
-) (timely.Stream[cut[K]], timely.Stream[alert]) {
-	cuts, alerts := scope.AddOutput[cut[K]](x.stage), scope.AddOutput[alert](x.stage)
+	changed func(*propagator[K, V, E], *workspace[K, X], *notices[K, V, E]),
+) (timely.Stream[cut[K]], timely.Stream[trial[K, V, E]], timely.Stream[alert]) {
+	cuts, trials, alerts := scope.AddOutput[cut[K]](x.stage), scope.AddOutput[trial[K, V, E]](x.stage), scope.AddOutput[alert](x.stage)
 	x.listeners = append(x.listeners, func(v *timely.Vertex) listener[K, X] {
-		p, box, alerts, work := locals.Get(v), newOutbox(cuts.Open(v)), alerts.Open(v), false
+		p, alerts := locals.Get(v), alerts.Open(v)
+		n := &notices[K, V, E]{cuts: newOutbox(cuts.Open(v)), trials: newOutbox(trials.Open(v))}
 		return listener[K, X]{
-			after: func(_ timely.Time, w *workspace[K, X]) { work = changed(p, w, box) },
-			warm:  p.warm,
+			after: func(_ timely.Time, w *workspace[K, X]) { changed(p, w, n) },
 			flush: func() {
-				if box.flush(); work {
+				n.cuts.flush()
+				if n.trials.flush(); n.work {
+					n.work = false
 					alerts.Send(alert{})
 				}
 			},
 		}
 	})
-	return cuts.Stream(), alerts.Stream()
+	return cuts.Stream(), trials.Stream(), alerts.Stream()
+}
+
+func tryEdges[K, V, E comparable](trials timely.Stream[trial[K, V, E]], locals *scope.Local[*propagator[K, V, E]]) timely.Stream[alert] {
+	return timely.Unary(trials, "try edges", exchange.ByLeading[trial[K, V, E], K](), func(v *timely.Vertex, alerts *timely.Output[alert]) timely.Recv[trial[K, V, E]] {
+		v.Stateless()
+		p := locals.Get(v)
+		return func(_ timely.Time, batch []trial[K, V, E]) error {
+			if p.try(batch) {
+				alerts.Send(alert{})
+			}
+			return nil
+		}
+	})
 }
 
 func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.Local[*propagator[K, V, E]]) (timely.Stream[Change[K, V]], timely.Stream[alert]) {
@@ -185,24 +213,21 @@ func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.
 
 func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.Local[*propagator[K, V, E]]) timely.Stream[Change[K, V]] {
 	l := loop.New(alerts.Scope(), "spread")
-	again, doubts, requests := loop.NewFeedback[alert](l), loop.NewFeedback[doubt[K, V, E]](l), loop.NewFeedback[request[K, E]](l)
+	again, requests := loop.NewFeedback[alert](l), loop.NewFeedback[request[K, E]](l)
 	spread, byTarget := scope.NewStage(l.Scope(), "spread"), exchange.ByLeading[offer[K, V], K]()
 	alertsIn := scope.AddInput(spread, loop.Enter(l, alerts).Concat(again.Stream()), exchange.Pipeline[alert]())
-	doubtsIn := scope.AddInput(spread, doubts.Stream(), exchange.ByLeading[doubt[K, V, E], K]())
 	requestsIn := scope.AddInput(spread, requests.Stream(), exchange.ByLeading[request[K, E], K]())
-	offersOut, doubtsOut := scope.AddOutput[offer[K, V]](spread), scope.AddOutput[doubt[K, V, E]](spread)
+	offersOut := scope.AddOutput[offer[K, V]](spread)
 	requestsOut, changes := scope.AddOutput[request[K, E]](spread), scope.AddOutput[Change[K, V]](spread)
-	doubts.Connect(doubtsOut.Stream())
 	requests.Connect(requestsOut.Stream())
 	spread.Build(func(v *timely.Vertex) {
 		s := &spreader[K, V, E]{
 			propagator: locals.Get(v), vertex: v,
-			offers: offersOut.Open(v), doubts: doubtsOut.Open(v), requests: requestsOut.Open(v), changes: changes.Open(v),
+			offers: offersOut.Open(v), requests: requestsOut.Open(v), changes: changes.Open(v),
 		}
 		v.Keep("values", scope.ByGroup, &s.winners)
 		v.ReportSize(s.bytes)
 		alertsIn.OnRecv(v, s.heed)
-		doubtsIn.OnRecv(v, s.settleDoubts)
 		requestsIn.OnRecv(v, s.answer)
 		v.OnNotify(s.round)
 	})

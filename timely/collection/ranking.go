@@ -60,21 +60,15 @@ type hub struct {
 }
 
 // track notes changes that are about to be stored, and returns the key's tree if it has one.
-func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id int, hash uint64, k K, changes []entry[V]) *btree.BTree {
-	from, to := h.span(id)
-	if to-from < hubSize && h.toil == 0 && hs.byKey.Find(hash, k) == nil {
+func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id number, hash uint64, k K, changes []entry[V]) *btree.BTree {
+	size := len(h.cellsOf(id))
+	if size < hubSize && (hs.byKey.Len() == 0 || hs.byKey.Find(hash, k) == nil) {
 		return nil
 	}
-	hub := hs.byKey.Find(hash, k)
-	if hub == nil {
-		if to-from+h.links(id) < hubSize {
-			return nil
-		}
-		hub, _ = hs.byKey.Put(hash, k)
-	}
+	hub, _ := hs.byKey.Put(hash, k)
 	if hub.tree == nil {
 		if hub.reads++; hub.reads < hubReads {
-			if len(changes) > (to-from)/hubReads+hubReads {
+			if len(changes) > size/hubReads+hubReads {
 				hs.byKey.Delete(hash, k) // a bulk change pays for its own reading
 			}
 			return nil
@@ -87,14 +81,6 @@ func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id int, hash uint64
 		hs.byKey.Delete(hash, k)
 	}
 	return tree
-}
-
-// links counts a key's entries in the overlay, up to hubSize.
-func (h *history[V]) links(id int) (n int) {
-	for at := h.head(id); at != 0 && n < hubSize; at = h.overlay[at-1].next {
-		n++
-	}
-	return n
 }
 
 // ranked is an entry in a tree. The untyped tree is compiled once for all programs.

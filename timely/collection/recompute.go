@@ -46,7 +46,7 @@ func replace[K, V comparable](results timely.Stream[Change[K, V]], alerts timely
 			v.Keep("results", scope.ByGroup, sent)
 			v.ReportSize(sent.bytes)
 			send := []listener[K, V]{{flush: func() {}, after: func(_ timely.Time, w *workspace[K, V]) { w.sendTo(out) }}}
-			in := newIntake(v, keys, values, func(t timely.Time, group int, w *workspace[K, V]) { store(sent, t, group, w, send) })
+			in := newIntake(v, keys, values, func(t timely.Time, w *workspace[K, V]) { store(sent, t, w, send) })
 			next := uint64(0)
 			return in.recv, func(t timely.Time, _ []alert) error {
 				if t.Epoch >= next {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gyre/gyre/exchange"
-	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -13,12 +11,6 @@ import (
 type Weighted[V any] struct {
 	Value  V
 	Weight int64
-}
-
-func orderOf[T any](s *scope.Scope) func(a, b T) int {
-	order, err := exchange.NewOrder[T]()
-	s.Refuse(err)
-	return order
 }
 
 // Reduce replaces each key's values with those that f emits for them. The values are

@@ -17,13 +17,12 @@ func reduce[K, V, O comparable](c Collection[K, V], name string, rank *ranking[V
 	keys, values, results := identityOf[K](c.scope), identityOf[V](c.scope), identityOf[O](c.scope)
 	return of(timely.Unary(c.Stream(), name, byKey[K, V](), func(v *timely.Vertex, out *timely.Output[Change[K, O]]) timely.Recv[Change[K, V]] {
 		r := &reducer[K, V, O]{
-			table: newTable(v, keys, values, results), logic: open(), rank: rank, out: out,
+			table: newTable(v, keys, values, results), logic: open(), rank: rank, output: out,
 			looping: c.scope.Depth() > 0, spaces: poolOf[reduction[V, O]](),
 		}
 		v.Keep("groups", scope.ByGroup, r.table)
 		v.ReportSize(r.bytes)
 		r.intake = newIntake(v, keys, values, r.process)
-		r.intake.warm = r.warm
 		return r.intake.recv
 	}), c.traits.settled())
 }
@@ -37,39 +36,37 @@ type reducer[K, V, O comparable] struct {
 	rank    *ranking[V]
 	hubs    hubs[K, V]
 	intake  *intake[K, V]
-	out     *timely.Output[Change[K, O]]
+	output  *timely.Output[Change[K, O]]
 	looping bool
 	spaces  pool[reduction[V, O]]
 	revisit []timely.Time // an antichain in the product order
 }
 
-// reduction is scratch space for one key group.
+// reduction is scratch space for one workspace.
 type reduction[V, O comparable] struct {
 	gathered, future []entry[V]
 	changed          batch[O]
-	builder          builder[O]
 }
 
-func (r *reducer[K, V, O]) process(t timely.Time, group int, w *workspace[K, V]) {
-	s, x := r.shard(group), r.spaces.get()
-	r.sort(s, w, t)
-	w.settle(&r.values.merger, true)
+func (r *reducer[K, V, O]) process(t timely.Time, w *workspace[K, V]) {
+	x, fresh := r.spaces.get(), r.number(w, t)
+	w.settle(&r.in.merger, true)
 	changed, now := &x.changed, w.now
 	changed.entries, changed.spans = changed.entries[:0], sized(changed.spans, len(w.spans))
 	for i, k := range w.keys {
-		if i%warmRun == 0 && w.bulk() {
-			for _, next := range w.spans[i:min(i+warmRun, len(w.spans))] {
-				r.touch(s, int(next.id))
-			}
+		if i%runKeys == 0 && !fresh {
+			run := w.hashes[i:min(i+runKeys, len(w.hashes))]
+			r.in.warmCells(run, w.ids[i:])
+			r.out.warmCells(run, w.ids[i:])
 		}
-		id, from := int(w.spans[i].id), len(changed.entries)
-		if values := r.valuesAt(t, s, w, i, x); len(values) > 0 {
+		from := len(changed.entries)
+		if values := r.valuesAt(t, w, i, x); len(values) > 0 {
 			changed.entries = r.logic(changed.entries, k, values)
 		}
-		changed.entries = r.subtractResults(t, now, &s.out, id, changed.entries, from)
-		changed.spans[i] = span{int32(id), int32(from), int32(len(changed.entries))}
+		changed.entries = r.subtractResults(t, now, r.out.of(w.hashes[i]), w.ids[i], changed.entries, from)
+		changed.spans[i] = span{int32(from), int32(len(changed.entries))}
 		for _, e := range changed.entries[from:] {
-			r.out.Send(Change[K, O]{k, e.value, e.weight})
+			r.output.Send(Change[K, O]{k, e.value, e.weight})
 		}
 		for _, later := range r.revisit {
 			// A change of no weight marks the key, and merges away.
@@ -77,28 +74,23 @@ func (r *reducer[K, V, O]) process(t timely.Time, group int, w *workspace[K, V])
 		}
 		r.revisit = r.revisit[:0]
 	}
-	if r.saved {
-		note(s, &s.journal.in, w.keys, &w.batch)
-		note(s, &s.journal.out, w.keys, changed)
-	}
-	hollow := s.in.insert(len(s.keys), &w.batch, w.spanOf, &r.values, &w.builder)
-	s.out.insert(len(s.keys), changed, w.spanOf, &r.results, &x.builder)
-	if w.release(); hollow {
-		r.compact(s)
-	}
+	r.note(w, changed)
+	r.in.insert(&w.keyList, &w.batch)
+	r.out.insert(&w.keyList, changed)
+	r.tidy(&w.keyList)
 	r.spaces.put(x)
 }
 
 // valuesAt returns the values that the logic is to see for the ith changed key.
-func (r *reducer[K, V, O]) valuesAt(t timely.Time, s *shard[K, V, O], w *workspace[K, V], i int, x *reduction[V, O]) []entry[V] {
-	id, changes := int(w.spans[i].id), w.of(i)
+func (r *reducer[K, V, O]) valuesAt(t timely.Time, w *workspace[K, V], i int, x *reduction[V, O]) []entry[V] {
+	h, id, changes := r.in.of(w.hashes[i]), w.ids[i], w.of(i)
 	if r.rank != nil {
-		if tree := r.hubs.track(r.rank, &s.in, id, w.hashes[i], w.keys[i], changes); tree != nil {
+		if tree := r.hubs.track(r.rank, h, id, w.hashes[i], w.keys[i], changes); tree != nil {
 			x.gathered = r.firstOfHub(t, tree, x.gathered[:0])
 			return x.gathered
 		}
 	}
-	x.gathered, x.future = append(s.in.gather(x.gathered[:0], id), changes...), x.future[:0]
+	x.gathered, x.future = append(h.gather(x.gathered[:0], id), changes...), x.future[:0]
 	present := x.gathered
 	if r.looping {
 		present = present[:0]
@@ -112,9 +104,9 @@ func (r *reducer[K, V, O]) valuesAt(t timely.Time, s *shard[K, V, O], w *workspa
 	}
 	full := false
 	if r.rank != nil {
-		present, full = firstOf(r.rank, &r.values.merger, present)
+		present, full = firstOf(r.rank, &r.in.merger, present)
 	} else {
-		present = r.values.merge(present)
+		present = r.in.merge(present)
 	}
 	for _, e := range x.future {
 		// A value behind the last that counts cannot matter until one of those changes.
@@ -127,11 +119,11 @@ func (r *reducer[K, V, O]) valuesAt(t timely.Time, s *shard[K, V, O], w *workspa
 
 // subtractResults turns the results that a key should have at t, which are
 // entries[from:], into the changes that bring that about.
-func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O], id int, entries []entry[O], from int) []entry[O] {
+func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O], id number, entries []entry[O], from int) []entry[O] {
 	n := len(entries)
 	for i := from; i < n; i++ {
-		if entries[i].tick = now; r.results.is.irregular {
-			entries[i].value = r.results.is.Canonical(entries[i].value)
+		if entries[i].tick = now; r.out.is.irregular {
+			entries[i].value = r.out.is.Canonical(entries[i].value)
 		}
 	}
 	if entries = h.gather(entries, id); r.looping && len(entries)-n > maxRevisions {
@@ -145,7 +137,7 @@ func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O
 			r.revisitAt(t, e.tick)
 		}
 	}
-	return entries[:from+len(r.results.merge(entries[from:n]))]
+	return entries[:from+len(r.out.merge(entries[from:n]))]
 }
 
 // maxRevisions is the most iterations in which one key's result may change. Each reads the

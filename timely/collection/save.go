@@ -36,37 +36,49 @@ type logged[K, V any] struct {
 // maxChunks bounds the chain that a restore must read for one shard.
 const maxChunks = 256
 
-// note journals a batch, in one of the shard's two logs.
-func note[K, V, O, X comparable](s *shard[K, V, O], log *[]logged[K, X], keys []K, b *batch[X]) {
-	j := &s.journal
-	if j.stale || len(s.in.values) == 0 || j.appended+len(j.in)+len(j.out)+len(b.entries) > (len(s.in.values)+len(s.out.values))/4 {
-		*j = journal[K, V, O]{stale: true}
-		return
-	}
-	for i, k := range keys {
-		for _, e := range b.of(i) {
-			*log = append(*log, logged[K, X]{k, e.value, stamp{e.tick, e.weight}})
+// note journals a workspace's changes, and those that it caused to the results.
+func (t *table[K, V, O]) note(w *workspace[K, V], results *batch[O]) {
+	for i := 0; t.journals != nil && i < len(w.keys); i++ {
+		hash := w.hashes[i]
+		j := &t.journals[hash>>56]
+		if j.stale || !w.settled || j.appended+len(j.in)+len(j.out)+len(w.of(i)) > t.in.of(hash).size()/4 {
+			*j = journal[K, V, O]{stale: true}
+			continue
+		}
+		if j.in = appendLogged(j.in, w.keys[i], w.of(i)); results != nil {
+			j.out = appendLogged(j.out, w.keys[i], results.of(i))
 		}
 	}
 }
 
+func appendLogged[K, V any](log []logged[K, V], k K, entries []entry[V]) []logged[K, V] {
+	for _, e := range entries {
+		log = append(log, logged[K, V]{k, e.value, stamp{e.tick, e.weight}})
+	}
+	return log
+}
+
 // Save implements scope.State.
 func (t *table[K, V, O]) Save(w scope.StateWriter) error {
-	for group, s := range t.shards {
-		if s == nil {
+	first := t.journals == nil
+	if first {
+		t.journals = new([exchange.Groups]journal[K, V, O])
+	}
+	for group, in := range t.in.groups {
+		if in == nil {
 			continue
 		}
 		var c chunkWriter
-		switch j := &s.journal; {
-		case j.stale || !t.saved || w.Full() || j.chunks >= maxChunks:
-			t.compact(s)
-			ticks := map[tick]bool{}
-			s.in.addTicks(ticks)
-			s.out.addTicks(ticks)
+		switch j := &t.journals[group]; {
+		case j.stale || first || w.Full() || j.chunks >= maxChunks:
+			t.compact(group)
+			ticks, out := map[tick]bool{}, t.out.groups[group]
+			in.addTicks(ticks)
+			out.addTicks(ticks)
 			c.begin(wholeChunk, &t.clock, ticks)
-			write(&c, s.keys)
-			s.in.write(&c)
-			s.out.write(&c)
+			write(&c, t.keys.items[group])
+			in.save(&c)
+			out.save(&c)
 			w.Replace(group, c.bytes)
 			*j = journal[K, V, O]{}
 		case len(j.in)+len(j.out) > 0:
@@ -83,7 +95,6 @@ func (t *table[K, V, O]) Save(w scope.StateWriter) error {
 			return c.err
 		}
 	}
-	t.saved = true
 	return nil
 }
 
@@ -92,26 +103,30 @@ func (t *table[K, V, O]) Load(group int, chunk []byte) error {
 	if len(chunk) == 0 || group >= exchange.Groups {
 		return errChunk
 	}
-	t.saved = true
-	s, c := t.shard(group), chunkReader{bytes: chunk[1:]}
+	if t.journals == nil {
+		t.journals = new([exchange.Groups]journal[K, V, O])
+	}
+	j, c := &t.journals[group], chunkReader{bytes: chunk[1:]}
 	ticks := c.ticks(&t.clock)
 	if chunk[0] == wholeChunk {
-		s.keys = read[K](&c)
-		s.reindex(&t.keys, len(s.keys))
-		s.in.read(&c, len(s.keys), ticks)
-		s.out.read(&c, len(s.keys), ticks)
+		items := read[item[K, Unit]](&c)
+		t.keys.items[group] = items
+		t.keys.reindex(group, len(items))
+		t.in.of(uint64(group)<<56).load(&c, len(items), ticks)
+		t.out.of(uint64(group)<<56).load(&c, len(items), ticks)
 		return c.err
 	}
-	s.journal.appended += replay(&c, &s.dictionary, &t.keys, &s.in, &t.values, ticks)
-	s.journal.appended += replay(&c, &s.dictionary, &t.keys, &s.out, &t.results, ticks)
-	s.journal.chunks++
+	j.appended += replay(&c, &t.keys, &t.in, ticks) + replay(&c, &t.keys, &t.out, ticks)
+	j.chunks++
 	return c.err
 }
 
-func replay[K, V comparable](c *chunkReader, d *dictionary[K], is *keying[K], h *history[V], m *storage[V], ticks map[tick]tick) int {
-	log := read[logged[K, V]](c)
+func replay[K, V comparable](c *chunkReader, d *dictionary[K, Unit], m *storage[V], ticks map[tick]tick) int {
+	log, one := read[logged[K, V]](c), make([]entry[V], 1)
 	for _, l := range log {
-		h.add(m, d.intern(is, is.Hash(l.Key), l.Key), entry[V]{l.Value, ticks[l.Stamp.Tick], l.Stamp.Weight})
+		hash := d.Hash(l.Key)
+		one[0] = entry[V]{l.Value, ticks[l.Stamp.Tick], l.Stamp.Weight}
+		m.of(hash).add(m, d.intern(hash, l.Key), one)
 	}
 	return len(log)
 }
@@ -122,53 +137,52 @@ func addLoggedTicks[K, V any](ticks map[tick]bool, log []logged[K, V]) {
 	}
 }
 
-// allMarks returns the marks that the run stores: one, if it is shared.
-func (r *run[V]) allMarks() []mark {
-	if r.marks == nil && len(r.values) > 0 {
-		return []mark{r.shared}
-	}
-	return r.marks
-}
-
-func (r *run[V]) addTicks(ticks map[tick]bool) {
+func (h *history[V]) addTicks(ticks map[tick]bool) {
 	var recent [64]tick // spares the map most entries; tick 0 needs no listing
-	for _, m := range r.allMarks() {
-		if t := r.stamp(m).Tick; recent[t%64] != t {
+	ticks[h.loaded] = true
+	for _, c := range h.cells {
+		if t := h.stamp(c.Mark).Tick; recent[t%64] != t {
 			recent[t%64], ticks[t] = t, true
 		}
 	}
 }
 
-func (r *run[V]) write(c *chunkWriter) {
-	write(c, r.starts)
-	write(c, r.values)
-	write(c, r.allMarks())
-	write(c, r.wide)
+// save writes a history that has just been tidied.
+func (h *history[V]) save(c *chunkWriter) {
+	sizes := make([]uint32, len(h.segments))
+	for id, s := range h.segments {
+		sizes[id] = s.size
+	}
+	write(c, []tick{h.loaded})
+	write(c, h.starts)
+	write(c, h.values)
+	write(c, sizes)
+	write(c, h.cells)
+	write(c, h.wide)
 }
 
-func (h *history[V]) read(c *chunkReader, keys int, ticks map[tick]tick) {
-	r := &h.run
-	*r = run[V]{starts: read[uint32](c), values: read[V](c)}
-	marks, saved := read[mark](c), run[V]{wide: read[stamp](c)}
-	if len(r.values) == 0 {
-		*r = run[V]{}
-		return
+func (h *history[V]) load(c *chunkReader, keys int, ticks map[tick]tick) {
+	loaded := read[tick](c)
+	*h = history[V]{starts: read[uint32](c), values: read[V](c)}
+	sizes, cells, saved := read[uint32](c), read[cell[V]](c), history[V]{wide: read[stamp](c)}
+	h.segments, h.cells = make([]segment, len(sizes)), cells
+	for id, size := range sizes {
+		h.segments[id], h.live = segment{uint32(h.live), size}, h.live+int(size)
 	}
-	if len(r.starts) != keys+1 || int(r.starts[keys]) != len(r.values) || len(marks) != 1 && len(marks) != len(r.values) {
+	if len(loaded) != 1 || len(h.starts) > keys+1 || len(sizes) > keys || h.live != len(cells) ||
+		len(h.starts) > 0 && int(h.starts[len(h.starts)-1]) != len(h.values) {
 		c.fail(errChunk)
 		return
 	}
+	h.loaded = ticks[loaded[0]]
 	var from, to [64]tick
-	for i, m := range marks {
-		s := saved.stamp(m)
+	for i := range cells {
+		s := saved.stamp(cells[i].Mark)
 		if from[s.Tick%64] != s.Tick {
 			from[s.Tick%64], to[s.Tick%64] = s.Tick, ticks[s.Tick]
 		}
-		marks[i] = r.mark(stamp{to[s.Tick%64], s.Weight})
-		h.removed += removal(s.Weight) * int64(len(r.values)/len(marks))
-	}
-	if r.shared = marks[0]; len(marks) > 1 {
-		r.marks = marks
+		cells[i].Mark = h.mark(stamp{to[s.Tick%64], s.Weight})
+		h.removed += removal(s.Weight)
 	}
 }
 

@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"iter"
 	"reflect"
 	"sync"
 
@@ -47,3 +48,13 @@ func emptied[T any](s []T) []T {
 	clear(s)
 	return s[:0]
 }
+
+// runs yields the bounds of each run of n keys.
+func runs(n int) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		for from := 0; from < n && yield(from, min(from+runKeys, n)); from += runKeys { //nolint:revive // the condition yields
+		}
+	}
+}
+
+func held[T any](s []T) int { return cap(s) * int(reflect.TypeFor[T]().Size()) }

@@ -18,6 +18,8 @@ const (
 	waveBits   = 2
 	// fewImproved is how many keys a round expands without choosing among them.
 	fewImproved = 64
+	// mostSearches bounds how often one key's edges are searched in an epoch.
+	mostSearches = 16
 )
 
 // spreader is the vertex of a propagation's second phase.
@@ -25,142 +27,167 @@ type spreader[K, V, E comparable] struct {
 	*propagator[K, V, E]
 	vertex   *timely.Vertex
 	offers   *timely.Output[offer[K, V]]
-	doubts   *timely.Output[doubt[K, V, E]]
 	requests *timely.Output[request[K, E]]
 	changes  *timely.Output[Change[K, V]]
 
-	expanding []timely.Pair[K, V]
-	ahead     [warmRun]uint64
-	wave      int
+	wave     int
+	searches exchange.Table[K, int]
+
+	// Scratch that lives across sends, which may run the propagation's other vertices.
+	ahead     lookup[K]
+	expanding [runKeys]improvement[V]
+	trying    [runKeys]timely.Pair[K, V]
+	arrived   [runKeys]timely.Pair[K, E]
 }
 
 // round is the vertex's OnNotify.
 func (s *spreader[K, V, E]) round(t timely.Time) error {
 	s.takePiled(s.changes)
+	lost := s.lost.len > 0
 	if t.Iteration() == 0 {
-		s.begin()
+		s.askForLost()
+		s.askAlongAdded()
 		s.wave = 0
 	}
-	if t.Iteration()%waveRounds == 0 && len(s.waiting) > 0 {
+	if t.Iteration()%waveRounds == 0 && s.waiting.len > 0 {
 		// After a loss, the neighbours' answers are likely to beat the seeds.
-		if t.Iteration() > 0 || len(s.lost) == 0 {
+		if !lost {
 			s.plant()
 		}
-		if len(s.waiting) > 0 {
+		if s.waiting.len > 0 {
 			s.vertex.NotifyAt(t.WithIteration(t.Iteration() + waveRounds))
 		}
 	}
-	s.lost = emptied(s.lost)
 	if s.expand() {
 		s.vertex.NotifyAt(t.Next())
 	}
 	return nil
 }
 
-// begin asks for new values for the keys that lost theirs, and tries the new edges.
-func (s *spreader[K, V, E]) begin() {
-	for i, k := range s.lost {
-		if i%warmRun == 0 {
-			run := s.lost[i:min(i+warmRun, len(s.lost))]
-			exchange.HashLeading(s.keys.Key, run, s.ahead[:])
-			s.seeds.warm(s.ahead[:len(run)])
-			s.backward.warm(s.ahead[:len(run)])
+// askForLost asks for new values for the keys that lost theirs.
+func (s *spreader[K, V, E]) askForLost() {
+	for s.lost.len > 0 {
+		hashes, keys, ids := s.ahead.hash(s.identity, len(s.lost.take(s.ahead.keys[:])))
+		s.seeds.locate(hashes, keys, ids)
+		for i, k := range keys {
+			if least, seeded := s.leastSeed(hashes[i], ids[i]); seeded {
+				s.waiting.push(timely.Pair[K, V]{Key: k, Value: least})
+			}
 		}
-		hash := s.ahead[i%warmRun]
-		if least, seeded := s.leastSeed(hash, k); seeded {
-			s.waiting = append(s.waiting, timely.Pair[K, V]{Key: k, Value: least})
-		}
-		for _, edge := range s.backward.present(hash, k, &s.edgesRead) {
-			from, edge := s.flip(k, edge)
-			s.requests.Send(request[K, E]{from, edge})
+		s.backward.locate(hashes, keys, ids)
+		for i, k := range keys {
+			s.ask(k, s.backward.present(hashes[i], ids[i], &s.edgesRead)...)
 		}
 	}
-	s.along(s.added, func(from K, value V, edge E) {
-		to, back := s.flip(from, edge)
-		s.doubts.Send(doubt[K, V, E]{to, value, back})
-	})
-	s.added = emptied(s.added)
 }
 
-// along calls send with what each request's edge carries, if its source has a value.
-func (s *spreader[K, V, E]) along(requests []request[K, E], send func(from K, value V, edge E)) {
-	for run := range slices.Chunk(requests, warmRun) {
-		hashes := s.ahead[:len(run)]
-		exchange.HashLeading(s.keys.Key, run, hashes)
-		s.warm(hashes)
-		for i, r := range run {
-			if won := s.find(hashes[i], r.From); won != nil {
-				send(r.From, s.step(won.Value, r.Edge), r.Edge)
+// ask requests offers along some edges, as their far end sees them.
+func (s *spreader[K, V, E]) ask(k K, edges ...E) {
+	for _, edge := range edges {
+		from, edge := s.flip(k, edge)
+		s.requests.Send(request[K, E]{from, edge})
+	}
+}
+
+// askAlongAdded asks for values along new edges, except those whose insertion only made up
+// for an earlier removal. Telling which takes a search, so a key that has many asks along
+// all its edges instead.
+func (s *spreader[K, V, E]) askAlongAdded() {
+	for s.added.len > 0 {
+		run := s.added.take(s.arrived[:])
+		for i := range run {
+			s.ahead.keys[i] = run[i].Key
+		}
+		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
+		s.backward.locate(hashes, keys, ids)
+		for i, added := range run {
+			searches, _ := s.searches.Put(hashes[i], added.Key)
+			switch *searches++; {
+			case *searches == mostSearches:
+				s.ask(added.Key, s.backward.present(hashes[i], ids[i], &s.edgesRead)...)
+			case *searches < mostSearches && s.backward.holds(hashes[i], ids[i], added.Value):
+				s.ask(added.Key, added.Value)
 			}
 		}
 	}
+	if s.searches.Len() > fewChanges {
+		s.searches = exchange.Table[K, int]{}
+	}
+	s.searches.Clear()
 }
 
+// answer offers what each request's edge carries, if its near end has a value.
 func (s *spreader[K, V, E]) answer(_ timely.Time, batch []request[K, E]) error {
-	s.along(batch, func(from K, value V, edge E) {
-		to, _ := s.flip(from, edge)
-		s.offers.Send(offer[K, V]{to, value, from})
-	})
-	return nil
-}
-
-// settleDoubts looks for the edge only of an offer that would win.
-func (s *spreader[K, V, E]) settleDoubts(t timely.Time, batch []doubt[K, V, E]) error {
-	for _, d := range batch {
-		hash, is := s.keys.Hash(d.To), s.backward.values.is
-		if s.beats(hash, d.To, d.Value) && slices.ContainsFunc(s.backward.present(hash, d.To, &s.edgesRead), func(e E) bool { return is.Equal(e, d.Edge) }) {
-			from, _ := s.flip(d.To, d.Edge)
-			s.consider(hash, &offer[K, V]{d.To, d.Value, from}, s.changes)
-			s.vertex.NotifyAt(t)
+	for from, to := range runs(len(batch)) {
+		run := batch[from:to]
+		for i := range run {
+			s.ahead.keys[i] = run[i].From
+		}
+		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
+		s.locate(hashes, keys, ids)
+		for i, r := range run {
+			if won := s.at(hashes[i], ids[i]); won != nil {
+				to, _ := s.flip(r.From, r.Edge)
+				s.offers.Send(offer[K, V]{to, s.step(won.Value, r.Edge), r.From})
+			}
 		}
 	}
 	return nil
 }
 
-func (s *spreader[K, V, E]) beats(hash uint64, k K, value V) bool {
-	won := s.find(hash, k)
-	return won == nil || s.order(value, won.Value) < 0
+// sift takes each waiting seed in turn, and puts back those for which keep returns true.
+func (s *spreader[K, V, E]) sift(keep func(hash uint64, seed timely.Pair[K, V], won *winner[K, V]) bool) {
+	for left := s.waiting.len; left > 0; {
+		run := s.waiting.take(s.trying[:min(left, runKeys)])
+		left -= len(run)
+		for i := range run {
+			s.ahead.keys[i] = run[i].Key
+		}
+		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
+		s.locate(hashes, keys, ids)
+		for i, seed := range run {
+			if keep(hashes[i], seed, s.at(hashes[i], ids[i])) {
+				s.waiting.push(seed)
+			}
+		}
+	}
 }
 
 // plant tries the next wave of seeds.
 func (s *spreader[K, V, E]) plant() {
 	if s.live > 0 {
-		s.waiting = slices.DeleteFunc(s.waiting, func(seed timely.Pair[K, V]) bool {
-			return !s.beats(s.keys.Hash(seed.Key), seed.Key, seed.Value)
-		})
+		s.sift(func(_ uint64, seed timely.Pair[K, V], won *winner[K, V]) bool { return s.beats(seed.Value, won) })
 	}
-	if len(s.waiting) > 0 {
-		quota, stride, seen := 1<<(waveBits*min(s.wave, leastWaves-1)), 0, 0
-		if s.wave >= leastWaves {
-			stride = max(1, len(s.waiting)>>(waveBits*(s.wave-leastWaves+1)))
-		}
-		s.wave++
-		bound := s.nthLeast(s.waiting, quota)
-		s.waiting = slices.DeleteFunc(s.waiting, func(seed timely.Pair[K, V]) bool {
-			if seen++; s.order(seed.Value, bound) > 0 && (stride == 0 || seen%stride != 0) {
-				return false
-			}
-			s.consider(s.keys.Hash(seed.Key), &offer[K, V]{seed.Key, seed.Value, seed.Key}, s.changes)
+	if s.waiting.len == 0 {
+		return
+	}
+	quota, stride, seen := 1<<(waveBits*min(s.wave, leastWaves-1)), 0, 0
+	if s.wave >= leastWaves {
+		stride = max(1, s.waiting.len>>(waveBits*(s.wave-leastWaves+1)))
+	}
+	s.wave++
+	bound := s.nthLeastSeed(quota)
+	s.sift(func(hash uint64, seed timely.Pair[K, V], _ *winner[K, V]) bool {
+		if seen++; s.order(seed.Value, bound) > 0 && (stride == 0 || seen%stride != 0) {
 			return true
-		})
-	}
-	if len(s.waiting) == 0 {
-		s.waiting = emptied(s.waiting)
-	}
+		}
+		s.consider(hash, &offer[K, V]{seed.Key, seed.Value, seed.Key}, s.changes)
+		return false
+	})
 }
 
-// nthLeast returns the nth least value, or the greatest if there are fewer.
-func (s *spreader[K, V, E]) nthLeast(pairs []timely.Pair[K, V], n int) V {
-	n = min(n, len(pairs))
-	least := make([]V, 0, min(2*n, len(pairs)))
+// nthLeastSeed returns the nth least waiting value, or the greatest if there are fewer.
+func (s *spreader[K, V, E]) nthLeastSeed(n int) V {
+	n = min(n, s.waiting.len)
+	least := make([]V, 0, min(2*n, s.waiting.len))
 	trimmed := false
-	for _, p := range pairs {
+	for i := range s.waiting.len {
 		if len(least) == 2*n {
 			slices.SortFunc(least, s.order)
 			least, trimmed = least[:n], true
 		}
-		if !trimmed || s.order(p.Value, least[n-1]) < 0 {
-			least = append(least, p.Value)
+		if value := s.waiting.at(i).Value; !trimmed || s.order(value, least[n-1]) < 0 {
+			least = append(least, value)
 		}
 	}
 	slices.SortFunc(least, s.order)
@@ -168,69 +195,42 @@ func (s *spreader[K, V, E]) nthLeast(pairs []timely.Pair[K, V], n int) V {
 }
 
 // expand sends improved values along their keys' edges. Of many it sends about the
-// lesser half, since the others may well improve again.
-// It reports whether it left any.
+// lesser half, since the others may well improve again. It reports whether it left any.
 func (s *spreader[K, V, E]) expand() (more bool) {
-	if len(s.improved) > fewImproved {
-		s.chooseAndSort()
-	} else {
-		s.expanding, s.improved = s.improved, s.expanding
+	left := s.improved.len
+	choosy := left > fewImproved
+	var median V
+	if choosy {
+		median = s.medianImproved()
 	}
-	more = len(s.improved) > 0
-	for run := range slices.Chunk(s.expanding, warmRun) {
-		hashes := s.ahead[:len(run)]
-		exchange.HashLeading(s.keys.Key, run, hashes)
-		s.warm(hashes)
-		s.forward.warm(hashes)
-		for i, p := range run {
-			if edges := s.edgesOf(hashes[i], p); len(edges) > 0 {
-				s.offer(s.offers, p.Key, p.Value, edges)
+	for left > 0 {
+		run, n := s.improved.take(s.expanding[:min(left, runKeys)]), 0
+		left -= len(run)
+		for _, next := range run {
+			if choosy && next.value != median && s.order(next.value, median) > 0 {
+				s.improved.push(next)
+				more = true
+			} else if k, current := s.current(next); current {
+				run[n], s.ahead.keys[n] = next, k
+				n++
 			}
 		}
-	}
-	if s.expanding = s.expanding[:0]; len(s.improved)+s.piled == 0 {
-		s.improved, s.expanding = emptied(s.improved), emptied(s.expanding)
+		hashes, keys, ids := s.ahead.hash(s.identity, n)
+		s.forward.locate(hashes, keys, ids)
+		for i, k := range keys {
+			if edges := s.forward.present(hashes[i], ids[i], &s.edgesRead); len(edges) > 0 {
+				s.offer(s.offers, k, run[i].value, edges)
+			}
+		}
 	}
 	return more
 }
 
-// edgesOf returns an improved key's edges, or none if it has improved again since.
-func (s *spreader[K, V, E]) edgesOf(hash uint64, p timely.Pair[K, V]) []E {
-	if won := s.find(hash, p.Key); won.Value != p.Value && s.order(won.Value, p.Value) != 0 {
-		return nil
-	}
-	return s.forward.present(hash, p.Key, &s.edgesRead)
-}
-
-// chooseAndSort moves the lesser half of improved to expanding, in order of key
-// group, so that each shard of the edges is read while it is in the cache.
-func (s *spreader[K, V, E]) chooseAndSort() {
-	pairs := s.improved
-	s.improved = pairs[:0]
+func (s *spreader[K, V, E]) medianImproved() V {
 	var sample [9]V
 	for i := range sample {
-		sample[i] = pairs[i*len(pairs)/len(sample)].Value
+		sample[i] = s.improved.at(i * s.improved.len / len(sample)).value
 	}
 	slices.SortFunc(sample[:], s.order)
-	median := sample[len(sample)/2]
-	chosen := func(p timely.Pair[K, V]) bool { return p.Value == median || s.order(p.Value, median) <= 0 }
-	var next [exchange.Groups + 1]int
-	for _, p := range pairs {
-		if chosen(p) {
-			next[s.keys.Hash(p.Key)>>56+1]++
-		}
-	}
-	for group := range exchange.Groups {
-		next[group+1] += next[group]
-	}
-	s.expanding = sized(s.expanding, next[exchange.Groups])
-	for _, p := range pairs {
-		if !chosen(p) {
-			s.improved = append(s.improved, p)
-			continue
-		}
-		group := s.keys.Hash(p.Key) >> 56
-		s.expanding[next[group]] = p
-		next[group]++
-	}
+	return sample[len(sample)/2]
 }

@@ -3,8 +3,6 @@ package collection
 import (
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
-	"github.com/gyre/gyre/timely"
-	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
 // winner is a key's least value and the key that it came from: itself, for a seed. A
@@ -17,116 +15,68 @@ type winner[K, V any] struct {
 
 // winners is the state of a propagation on one worker.
 type winners[K, V comparable] struct {
-	keys    keying[K]
-	arrays  arena.Of[winner[K, V]]
-	offered arena.Of[offer[K, V]]
-	groups  [exchange.Groups]*winnerGroup[K, V]
-	live    int
-	touched timely.Pair[K, bool]
+	dictionary[K, winner[K, V]]
+	live   int
+	liveIn [exchange.Groups]int
+	logs   *[exchange.Groups]changeLog[item[K, winner[K, V]]] // nil until a checkpoint has them
 }
 
-type winnerGroup[K, V comparable] struct {
-	dictionary[K]
-	won  []winner[K, V] // by key number
-	live int
-	log  changeLog[timely.Pair[K, winner[K, V]]]
-}
-
-func (w *winners[K, V]) open(v *timely.Vertex, keys identity[K]) {
-	w.keys, w.arrays, w.offered = keyingOf(v, keys), arraysOf[winner[K, V]](v), arraysOf[offer[K, V]](v)
-}
-
-func (w *winners[K, V]) group(group int) *winnerGroup[K, V] {
-	if w.groups[group] == nil {
-		w.groups[group] = new(winnerGroup[K, V])
-	}
-	return w.groups[group]
-}
-
-// find returns a key's winner, valid until the next change, or nil.
-func (w *winners[K, V]) find(hash uint64, k K) *winner[K, V] {
-	if g := w.groups[hash>>56]; g != nil {
-		if id := g.find(&w.keys, hash, k); id >= 0 && g.won[id].Live {
-			return &g.won[id]
-		}
+// at returns the winner of a key that has this number, or nil. It is valid until the next change.
+func (w *winners[K, V]) at(hash uint64, id number) *winner[K, V] {
+	if items := w.items[hash>>56]; int(id) < len(items) && items[id].Payload.Live {
+		return &items[id].Payload
 	}
 	return nil
 }
 
-// place returns where a key's winner goes, for set.
-func (w *winners[K, V]) place(g *winnerGroup[K, V], hash uint64, k K) *winner[K, V] {
-	id := g.intern(&w.keys, hash, k)
-	if id == len(g.won) {
-		if id == cap(g.won) {
-			g.won = w.arrays.Move(g.won, cap(g.keys))
-		}
-		g.won = append(g.won, winner[K, V]{})
+func (w *winners[K, V]) set(group int, it *item[K, winner[K, V]], won winner[K, V]) {
+	switch was := it.Payload.Live; {
+	case won.Live && !was:
+		w.liveIn[group]++
+		w.live++
+	case was && !won.Live:
+		w.liveIn[group]--
+		w.live--
 	}
-	return &g.won[id]
-}
-
-func (w *winners[K, V]) set(g *winnerGroup[K, V], k K, place *winner[K, V], won winner[K, V]) {
-	switch {
-	case won.Live && !place.Live:
-		g.live, w.live = g.live+1, w.live+1
-	case !won.Live && place.Live:
-		g.live, w.live = g.live-1, w.live-1
-	}
-	if *place = won; g.log.current {
-		g.log.add(g.live, timely.Pair[K, winner[K, V]]{Key: k, Value: won})
-	}
-	if !won.Live && len(g.keys) > 4*g.live+16 {
-		w.compact(g)
+	if it.Payload = won; w.logs != nil {
+		w.logs[group].add(w.liveIn[group], *it)
 	}
 }
 
-// compact forgets the keys that have no winner.
-func (w *winners[K, V]) compact(g *winnerGroup[K, V]) {
-	n := 0
-	for id, won := range g.won {
-		if won.Live {
-			g.keys[n], g.won[n] = g.keys[id], won
-			n++
-		}
-	}
-	g.won = w.arrays.Move(g.won[:n], n)
-	g.shrink(&w.keys, n)
-}
-
-// warm is as table.warm.
-func (w *winners[K, V]) warm(hashes []uint64) {
-	for _, hash := range hashes {
-		if g := w.groups[hash>>56]; g != nil {
-			if id := g.first(hash); id < uint(len(g.keys)) {
-				w.touched.Key, w.touched.Value = g.keys[id], g.won[id].Live
-			}
-		}
+// tidy forgets a group's keys that have no winner, once they are most. Key numbers do not survive it.
+func (w *winners[K, V]) tidy(group int) {
+	if items := w.items[group]; len(items) > 4*w.liveIn[group]+16 {
+		w.shrink(group, len(appendLive(items[:0], items)))
 	}
 }
 
-func (w *winners[K, V]) bytes() (n int) {
-	for _, g := range w.groups {
-		if g != nil {
-			n += held(g.slots) + held(g.keys) + held(g.won)
+func appendLive[K, V any](dst, items []item[K, winner[K, V]]) []item[K, winner[K, V]] {
+	for _, it := range items {
+		if it.Payload.Live {
+			dst = append(dst, it)
 		}
 	}
-	return n
+	return dst
+}
+
+func (w *winners[K, V]) logOf(group int) *changeLog[item[K, winner[K, V]]] {
+	if w.logs == nil {
+		w.logs = new([exchange.Groups]changeLog[item[K, winner[K, V]]])
+	}
+	return &w.logs[group]
 }
 
 // Save implements scope.State.
 func (w *winners[K, V]) Save(to scope.StateWriter) error {
-	for group, g := range w.groups {
-		if g == nil {
+	for group, items := range w.items {
+		if w.slots[group] == nil {
 			continue
 		}
-		err := g.log.save(to, group, func() []timely.Pair[K, winner[K, V]] {
-			all := make([]timely.Pair[K, winner[K, V]], 0, g.live)
-			for id, won := range g.won {
-				if won.Live {
-					all = append(all, timely.Pair[K, winner[K, V]]{Key: g.keys[id], Value: won})
-				}
+		err := w.logOf(group).save(to, group, func() []item[K, winner[K, V]] {
+			if len(items) == w.liveIn[group] {
+				return items
 			}
-			return all
+			return appendLive(make([]item[K, winner[K, V]], 0, w.liveIn[group]), items)
 		})
 		if err != nil {
 			return err
@@ -137,13 +87,18 @@ func (w *winners[K, V]) Save(to scope.StateWriter) error {
 
 // Load implements scope.State.
 func (w *winners[K, V]) Load(group int, chunk []byte) error {
-	g := w.group(group)
-	log := g.log
-	saved, err := log.load(chunk)
-	g.log, w.keys.usual = changeLog[timely.Pair[K, winner[K, V]]]{}, len(saved)
-	for _, s := range saved {
-		w.set(g, s.Key, w.place(g, w.keys.Hash(s.Key), s.Key), s.Value)
+	saved, err := w.logOf(group).load(chunk)
+	if w.slots[group] == nil {
+		w.items[group], w.liveIn[group], w.live = saved, len(saved), w.live+len(saved)
+		w.reindex(group, len(saved))
+		return err
 	}
-	g.log = log
+	logs := w.logs
+	w.logs = nil
+	for _, s := range saved {
+		id := w.intern(w.Hash(s.Key), s.Key)
+		w.set(group, &w.items[group][id], s.Payload)
+	}
+	w.logs = logs
 	return err
 }

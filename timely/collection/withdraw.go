@@ -3,7 +3,6 @@ package collection
 import (
 	"slices"
 
-	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -15,91 +14,148 @@ type propagator[K, V, E comparable] struct {
 	order             func(a, b V) int
 	seeds             *table[K, V, Unit]
 	forward, backward *table[K, E, Unit]
-	seedsRead         reading[V]
-	edgesRead         reading[E]
+
+	// Scratch for the first phase, which sends nothing while it is in use. The second uses
+	// the readings too, but only in one vertex.
+	run       lookup[K]
+	seedsRead reading[V]
+	edgesRead reading[E]
 
 	// What the first phase leaves for the second.
-	lost    []K
-	added   []request[K, E]
-	waiting []timely.Pair[K, V] // seeds that have not been tried
+	lost    queue[K]
+	added   queue[timely.Pair[K, E]] // edges, as their far end sees them, that may improve it
+	waiting queue[timely.Pair[K, V]] // seeds that have not been tried
 
-	improved []timely.Pair[K, V] // whose edges have yet to carry their value
-	piles    *[exchange.Groups]pile[offer[K, V]]
-	piled    int
-	taken    int // offers in this round
-	hashes   []uint64
+	improved queue[improvement[V]]
+	offerPiles[K, V]
 }
 
-// seedsChanged and edgesChanged cut what a deletion supported, and report whether an
-// insertion has left work.
-func (p *propagator[K, V, E]) seedsChanged(w *workspace[K, V], cuts *outbox[cut[K]]) (work bool) {
-	for i, k := range w.keys {
-		won := p.find(w.hashes[i], k)
-		least, seeded := p.leastSeed(w.hashes[i], k)
-		switch {
-		case seeded && (won == nil || p.order(least, won.Value) < 0):
-			p.waiting, work = append(p.waiting, timely.Pair[K, V]{Key: k, Value: least}), true
-		case won != nil && p.keys.Equal(won.From, k) && (!seeded || p.order(least, won.Value) > 0):
-			cuts.add(cut[K]{k, k})
+// notices is where an index's changes are reported.
+type notices[K, V, E any] struct {
+	cuts   *outbox[cut[K]]
+	trials *outbox[trial[K, V, E]]
+	work   bool // for the second phase
+}
+
+// eachWinner calls visit with the index and winner, perhaps nil, of each of a workspace's keys.
+func eachWinner[K, V, E, X comparable](p *propagator[K, V, E], w *workspace[K, X], visit func(i int, won *winner[K, V])) {
+	for from, to := range runs(len(w.keys)) {
+		p.locate(w.hashes[from:to], w.keys[from:to], p.run.ids[:])
+		for i := from; i < to; i++ {
+			visit(i, p.at(w.hashes[i], p.run.ids[i-from]))
 		}
 	}
-	return work
 }
 
-func (p *propagator[K, V, E]) leastSeed(hash uint64, k K) (least V, ok bool) {
-	seeds := p.seeds.present(hash, k, &p.seedsRead)
+// seedsChanged cuts the values whose seed has gone, and notes seeds that would win.
+func (p *propagator[K, V, E]) seedsChanged(w *workspace[K, V], n *notices[K, V, E]) {
+	eachWinner(p, w, func(i int, won *winner[K, V]) {
+		k := w.keys[i]
+		least, seeded := p.leastSeed(w.hashes[i], w.ids[i])
+		switch {
+		case seeded && (won == nil || p.order(least, won.Value) < 0):
+			p.waiting.push(timely.Pair[K, V]{Key: k, Value: least})
+			n.work = true
+		case won != nil && p.Equal(won.From, k) && (!seeded || p.order(least, won.Value) > 0):
+			n.cuts.add(cut[K]{k, k})
+		}
+	})
+}
+
+func (p *propagator[K, V, E]) leastSeed(hash uint64, id number) (least V, ok bool) {
+	seeds := p.seeds.present(hash, id, &p.seedsRead)
 	if len(seeds) == 0 {
 		return least, false
 	}
 	return slices.MinFunc(seeds, p.order), true
 }
 
-func (p *propagator[K, V, E]) edgesChanged(w *workspace[K, E], cuts *outbox[cut[K]]) (work bool) {
-	if p.live == 0 {
-		return false
+// edgesChanged follows an index of edges. At an edge's near end, an insertion is tried with
+// that end's value. At its far end, a removal cuts the value that came along it.
+func (p *propagator[K, V, E]) edgesChanged(w *workspace[K, E], n *notices[K, V, E], near, far bool) {
+	if p.live == 0 || !near && w.insertsOnly() {
+		return
 	}
-	for i, k := range w.keys {
-		// A key with no value supports nothing, unless it has just lost it: by then
-		// it has cut along all its edges as they were.
-		if p.find(w.hashes[i], k) == nil {
-			continue
+	eachWinner(p, w, func(i int, won *winner[K, V]) {
+		if won == nil {
+			return
 		}
+		k := w.keys[i]
 		for _, e := range w.changes(i) {
-			if e.weight > 0 {
-				p.added, work = append(p.added, request[K, E]{k, e.value}), true
-			} else {
-				p.cutAlong(cuts, k, e.value)
+			switch other, flipped := p.flip(k, e.value); {
+			case p.Equal(other, k):
+			case e.weight > 0 && near:
+				n.trials.add(trial[K, V, E]{other, p.step(won.Value, e.value), flipped})
+			case e.weight < 0 && far && p.Equal(won.From, other) && !p.backward.holds(w.hashes[i], w.ids[i], e.value):
+				n.cuts.add(cut[K]{k, other})
+				return
+			}
+		}
+	})
+}
+
+// try notes the new edges whose offer would win now, and reports whether there are any. The
+// others can be forgotten: a key that loses its value asks along all its edges, and one that
+// gains a value offers it along all of them.
+func (p *propagator[K, V, E]) try(batch []trial[K, V, E]) bool {
+	before := p.added.len
+	for from, to := range runs(len(batch)) {
+		run := batch[from:to]
+		for i := range run {
+			p.run.keys[i] = run[i].To
+		}
+		hashes, keys, ids := p.run.hash(p.identity, len(run))
+		p.locate(hashes, keys, ids)
+		for i, t := range run {
+			if p.beats(t.Value, p.at(hashes[i], ids[i])) {
+				p.added.push(timely.Pair[K, E]{Key: t.To, Value: t.Edge})
 			}
 		}
 	}
-	return work
+	return p.added.len > before
 }
 
-func (p *propagator[K, V, E]) cutAlong(cuts *outbox[cut[K]], from K, edge E) {
-	if to, _ := p.flip(from, edge); !p.keys.Equal(to, from) {
-		cuts.add(cut[K]{to, from})
-	}
+func (p *propagator[K, V, E]) beats(value V, won *winner[K, V]) bool {
+	return won == nil || value != won.Value && p.order(value, won.Value) < 0
 }
 
 // withdraw takes away the values that relied on what was cut, cuts onward from their keys,
 // and reports whether there were any.
 func (p *propagator[K, V, E]) withdraw(batch []cut[K], onward *outbox[cut[K]], changes *outbox[Change[K, V]]) bool {
-	before := len(p.lost)
-	p.hashes = sized(p.hashes, len(batch))
-	exchange.HashLeading(p.keys.Key, batch, p.hashes)
-	p.warm(p.hashes)
-	for i, c := range batch {
-		hash := p.hashes[i]
-		won := p.find(hash, c.To)
-		if won == nil || !p.keys.Equal(won.From, c.From) {
-			continue
+	before := p.lost.len
+	for from, to := range runs(len(batch)) {
+		run, lost := batch[from:to], 0
+		for i := range run {
+			p.run.keys[i] = run[i].To
 		}
-		changes.add(Change[K, V]{c.To, won.Value, -1})
-		p.set(p.groups[hash>>56], c.To, won, winner[K, V]{})
-		p.lost = append(p.lost, c.To)
-		for _, edge := range p.forward.present(hash, c.To, &p.edgesRead) {
-			p.cutAlong(onward, c.To, edge)
+		hashes, keys, ids := p.run.hash(p.identity, len(run))
+		p.locate(hashes, keys, ids)
+		for i, c := range run {
+			if won := p.at(hashes[i], ids[i]); won != nil && p.Equal(won.From, c.From) {
+				changes.add(Change[K, V]{c.To, won.Value, -1})
+				group := int(hashes[i] >> 56)
+				p.set(group, &p.items[group][ids[i]], winner[K, V]{})
+				hashes[lost], keys[lost] = hashes[i], c.To
+				lost++
+			}
+		}
+		if lost > 0 {
+			p.cutOnward(hashes[:lost], keys[:lost], onward)
 		}
 	}
-	return len(p.lost) > before
+	return p.lost.len > before
+}
+
+// cutOnward notes that some keys have lost their values, and cuts along their edges.
+func (p *propagator[K, V, E]) cutOnward(hashes []uint64, keys []K, onward *outbox[cut[K]]) {
+	p.forward.locate(hashes, keys, p.run.ids[:])
+	for i, k := range keys {
+		p.tidy(int(hashes[i] >> 56))
+		p.lost.push(k)
+		cuts := onward.open()
+		for _, edge := range p.forward.present(hashes[i], p.run.ids[i], &p.edgesRead) {
+			to, _ := p.flip(k, edge)
+			*cuts = append(*cuts, cut[K]{to, k})
+		}
+	}
 }

@@ -1,9 +1,9 @@
 package collection
 
 import (
-	"slices"
+	"math/bits"
+	"reflect"
 
-	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -14,172 +14,166 @@ type batch[V any] struct {
 }
 
 // span is where one key's entries are in a batch.
-type span struct{ id, from, to int32 }
+type span struct{ from, to int32 }
 
 func (b *batch[V]) of(i int) []entry[V] { return b.entries[b.spans[i].from:b.spans[i].to] }
 
-// workspace holds the changes to one key group at one time.
-type workspace[K, V comparable] struct {
-	// As they arrived.
-	records  [][]record[K, V]
-	weighted [][]Change[K, V]
+// keyList is the keys of a batch, by span.
+type keyList struct {
+	hashes []uint64
+	ids    []number // set by the table
+	bulk   bool     // they are many, and all of one group
+}
 
-	// After sort. The spans index values and weights until settle, and then entries.
+// workspace holds the changes at one time: all of them if they are few, and otherwise those
+// to one key group.
+type workspace[K, V comparable] struct {
+	// The spans index values and weights until settle, and then entries.
 	batch[V]
-	keys    []K      // by span
-	hashes  []uint64 // by span
-	spanOf  []int32  // by key number: one more than its span; all 0 between uses
+	keyList
+	keys    []K
 	values  []V
 	weights []int64 // empty if all are 1
 	now     tick
 	settled bool
 
-	numbers  []int32 // by change: its span
+	slots    []int32 // by hash: one more than a key's span
+	spanOf   []int32 // by change
 	expanded []entry[V]
-	builder  builder[V]
-
-	runKeys   [warmRun]K
-	runHashes [warmRun]uint64
-	runLikely [warmRun]uint
-	touched   K
-
-	only      [1][]Change[K, V]
-	scattered []uint64
-	grouped   []Change[K, V]
-	inGroups  []uint64
+	run      lookup[K]
+	hasValue bool // V takes room
 }
 
-// byGroup returns changes in order of key group, with their hashes.
-func (w *workspace[K, V]) byGroup(is identity[K], changes []Change[K, V]) ([]Change[K, V], []uint64) {
-	const handful = 16
-	w.scattered = sized(w.scattered, len(changes))
-	hashes := w.scattered
-	if exchange.HashLeading(is.Key, changes, hashes); len(changes) <= handful {
-		for i := range changes {
-			for j := i; j > 0 && hashes[j] < hashes[j-1]; j-- {
-				hashes[j], hashes[j-1], changes[j], changes[j-1] = hashes[j-1], hashes[j], changes[j-1], changes[j]
-			}
-		}
-		return changes, hashes
+func newWorkspace[K, V comparable](spaces pool[workspace[K, V]]) *workspace[K, V] {
+	w := spaces.get()
+	if w.slots == nil {
+		w.hasValue = reflect.TypeFor[V]().Size() > 0
 	}
-	var next [exchange.Groups + 1]int32
-	for _, hash := range hashes {
-		next[hash>>56+1]++
-	}
-	for group := range exchange.Groups {
-		next[group+1] += next[group]
-	}
-	w.grouped, w.inGroups = sized(w.grouped, len(changes)), sized(w.inGroups, len(changes))
-	for i, hash := range hashes {
-		at := next[hash>>56]
-		w.grouped[at], w.inGroups[at], next[hash>>56] = changes[i], hash, at+1
-	}
-	return w.grouped, w.inGroups
+	return w
 }
 
-// sort groups the changes by key, numbering new keys in d. The caller must call release afterwards.
-func (w *workspace[K, V]) sort(d *dictionary[K], is *keying[K], now tick) {
-	n := 0
-	for _, chunk := range w.records {
+// sort groups changes by key.
+func (w *workspace[K, V]) sort(is identity[K], records [][]record[K, V], weighted [][]Change[K, V]) {
+	units := 0
+	for _, chunk := range records {
+		units += len(chunk)
+	}
+	n := units
+	for _, chunk := range weighted {
 		n += len(chunk)
 	}
-	units := n
-	for _, chunk := range w.weighted {
-		n += len(chunk)
-	}
-	w.numbers, w.values, w.now, w.settled = sized(w.numbers, n), sized(w.values, n), now, false
+	// The groups of one time are alike, so the last tells how many keys to expect.
+	expected := min(n, max(len(w.keys), 1<<10))
+	w.spanOf, w.values, w.now, w.settled = sized(w.spanOf, n), sized(w.values, n), 0, false
 	w.spans, w.keys, w.hashes, w.weights = w.spans[:0], w.keys[:0], w.hashes[:0], w.weights[:0]
-	if need := len(d.keys) + n; len(w.spanOf) < need {
-		w.spanOf = make([]int32, need+need/2)
-	}
-	numbers := w.numbers
-	for _, chunk := range w.records {
-		for run := range slices.Chunk(chunk, warmRun) {
-			keys := w.runKeys[:len(run)]
-			for i := range keys {
-				keys[i] = run[i].key
+	w.rehash(expected)
+	spanOf := w.spanOf
+	for _, chunk := range records {
+		for from, to := range runs(len(chunk)) {
+			for i, r := range chunk[from:to] {
+				w.run.keys[i] = r.key
 			}
-			numbers = w.number(d, is, keys, numbers)
+			spanOf = w.count(is, to-from, spanOf)
 		}
 	}
-	for _, chunk := range w.weighted {
-		for run := range slices.Chunk(chunk, warmRun) {
-			keys := w.runKeys[:len(run)]
-			for i := range keys {
-				keys[i] = run[i].Key
+	for _, chunk := range weighted {
+		for from, to := range runs(len(chunk)) {
+			for i := range chunk[from:to] {
+				w.run.keys[i] = chunk[from+i].Key
 			}
-			numbers = w.number(d, is, keys, numbers)
+			spanOf = w.count(is, to-from, spanOf)
 		}
 	}
 	if units < n {
 		w.weights = sized(w.weights, n)
 	}
-	w.scatter()
+	w.scatter(records, weighted)
 }
 
-// number sets the spans of some keys, and returns the numbers that are still to be set.
-func (w *workspace[K, V]) number(d *dictionary[K], is *keying[K], keys []K, numbers []int32) []int32 {
-	hashes, likely := w.runHashes[:len(keys)], w.runLikely[:len(keys)]
-	exchange.HashLeading(is.Key, keys, hashes)
-	// These loops have no branch that waits for memory, so their cache misses overlap.
+// cachedSlots is the most slots that are kept very sparse, so that keys are seldom displaced.
+const cachedSlots = 1 << 16
+
+// rehash makes slots for n keys.
+func (w *workspace[K, V]) rehash(n int) {
+	size := 2 << bits.Len(uint(n))
+	w.slots = sized(w.slots, max(size, min(4*size, cachedSlots)))
+	clear(w.slots)
+	mask := len(w.slots) - 1
+	for n, hash := range w.hashes {
+		i := int(hash) & mask
+		for w.slots[i] != 0 {
+			i = (i + 1) & mask
+		}
+		w.slots[i] = int32(n + 1)
+	}
+}
+
+// count finds the spans of the first n keys of the run, and counts each in its span's to. It
+// returns the part of spanOf that is still to be set.
+func (w *workspace[K, V]) count(is identity[K], n int, spanOf []int32) []int32 {
+	if most := len(w.keys) + n; 2*most > len(w.slots) || 4*most > len(w.slots) && len(w.slots) < cachedSlots {
+		w.rehash(most)
+	}
+	hashes, run, _ := w.run.hash(is, n)
+	slots, keys, spans, found := w.slots, w.keys, w.spans, spanOf[:len(hashes)]
 	for i, hash := range hashes {
-		likely[i] = d.first(hash)
-	}
-	known, spanOf := d.keys, w.spanOf
-	for _, id := range likely {
-		if len(known) > 0 {
-			w.touched = known[min(id, uint(len(known)-1))]
+		at := int(hash) & (len(slots) - 1)
+		s := uint(slots[at] - 1)
+		if s >= uint(len(keys)) || keys[s] != run[i] {
+			s = w.place(is, at, hash, run[i])
+			keys, spans = w.keys, w.spans
 		}
+		found[i] = int32(s)
+		spans[s].to++
 	}
-	for i, id := range likely {
-		if id < uint(len(d.keys)) && d.keys[id] == keys[i] && spanOf[id] != 0 {
-			numbers[i] = spanOf[id] - 1
-		} else {
-			numbers[i] = w.span(d, is, hashes[i], keys[i])
-		}
-		w.spans[numbers[i]].to++
-	}
-	return numbers[len(keys):]
+	return spanOf[n:]
 }
 
-// bulk reports that the changes came from piles, and so their keys have not been warmed.
-func (w *workspace[K, V]) bulk() bool { return w.only[0] == nil }
-
-// span returns a key's span, adding one if it has none.
-func (w *workspace[K, V]) span(d *dictionary[K], is *keying[K], hash uint64, k K) int32 {
-	id := d.intern(is, hash, k)
-	if w.spanOf[id] == 0 {
-		w.spans, w.keys, w.hashes = append(w.spans, span{id: int32(id)}), append(w.keys, k), append(w.hashes, hash)
-		w.spanOf[id] = int32(len(w.spans))
+// place returns a key's span, adding one if it has none.
+func (w *workspace[K, V]) place(is identity[K], at int, hash uint64, k K) uint {
+	for ; w.slots[at] != 0; at = (at + 1) & (len(w.slots) - 1) {
+		if s := w.slots[at] - 1; w.hashes[s] == hash && (w.keys[s] == k || is.irregular && is.Equal(w.keys[s], k)) {
+			return uint(s)
+		}
 	}
-	return w.spanOf[id] - 1
+	w.spans = append(w.spans, span{})
+	w.keys = append(w.keys, k)
+	w.hashes = append(w.hashes, hash)
+	w.slots[at] = int32(len(w.spans))
+	return uint(len(w.spans) - 1)
 }
 
 // scatter places the values, given each span's size in its to.
-func (w *workspace[K, V]) scatter() {
-	spans, numbers, values, weights, end := w.spans, w.numbers, w.values, w.weights, int32(0)
+func (w *workspace[K, V]) scatter(records [][]record[K, V], weighted [][]Change[K, V]) {
+	spans, spanOf, values, weights, end := w.spans, w.spanOf, w.values, w.weights, int32(0)
+	nothing := !w.hasValue && len(weights) == 0
 	for i := range spans {
 		s := &spans[i]
-		s.from, s.to, end = end, end, end+s.to
+		if s.from, s.to, end = end, end, end+s.to; nothing {
+			s.to = end
+		}
+	}
+	if nothing {
+		return
 	}
 	for i := range weights {
 		weights[i] = 1
 	}
-	for _, chunk := range w.records {
-		for i, number := range numbers[:len(chunk)] {
+	for _, chunk := range records {
+		for i, number := range spanOf[:len(chunk)] {
 			s := &spans[number]
 			values[s.to] = chunk[i].value
 			s.to++
 		}
-		numbers = numbers[len(chunk):]
+		spanOf = spanOf[len(chunk):]
 	}
-	for _, chunk := range w.weighted {
-		for i, number := range numbers[:len(chunk)] {
+	for _, chunk := range weighted {
+		for i, number := range spanOf[:len(chunk)] {
 			s := &spans[number]
 			values[s.to], weights[s.to] = chunk[i].Value, chunk[i].Weight
 			s.to++
 		}
-		numbers = numbers[len(chunk):]
+		spanOf = spanOf[len(chunk):]
 	}
 }
 
@@ -192,6 +186,9 @@ func (w *workspace[K, V]) expand(dst []entry[V], i int) []entry[V] {
 			dst = append(dst, entry[V]{values[j], w.now, weight})
 		}
 		return dst
+	}
+	if !w.hasValue {
+		return append(dst, entry[V]{tick: w.now, weight: int64(len(values))})
 	}
 	for j := 0; j < len(values); {
 		first := j
@@ -222,16 +219,22 @@ func (w *workspace[K, V]) total(i int) (sum int64) {
 	return sum
 }
 
-// bare reports whether the changes can be stored just as they are: all have weight 1, and
+// bare reports whether the changes are best stored just as they are: all have weight 1, and
 // no key seems to have many repeats.
 func (w *workspace[K, V]) bare(m *merger[V]) bool {
+	if len(w.weights) > 0 {
+		return false
+	}
 	for _, s := range w.spans {
-		if len(w.weights) > 0 || m.repetitive(w.values[s.from:s.to]) {
+		if m.repetitive(w.values[s.from:s.to]) {
 			return false
 		}
 	}
 	return true
 }
+
+// insertsOnly reports whether every change is known to have weight 1.
+func (w *workspace[K, V]) insertsOnly() bool { return len(w.weights) == 0 }
 
 // settle builds the batch. With merge, each key's changes to one value become one entry.
 func (w *workspace[K, V]) settle(m *merger[V], merge bool) {
@@ -241,7 +244,7 @@ func (w *workspace[K, V]) settle(m *merger[V], merge bool) {
 		if entries = w.expand(entries, i); merge && (len(entries) > from+1 || entries[from].weight == 0) {
 			entries = entries[:from+len(m.merge(entries[from:]))]
 		}
-		w.spans[i].from, w.spans[i].to = int32(from), int32(len(entries))
+		w.spans[i] = span{int32(from), int32(len(entries))}
 	}
 	w.entries, w.settled = entries, true
 }
@@ -251,11 +254,5 @@ func (w *workspace[K, V]) sendTo(out *timely.Output[Change[K, V]]) {
 		for _, e := range w.changes(i) {
 			out.Send(Change[K, V]{k, e.value, e.weight})
 		}
-	}
-}
-
-func (w *workspace[K, V]) release() {
-	for _, s := range w.spans {
-		w.spanOf[s.id] = 0
 	}
 }

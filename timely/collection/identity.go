@@ -1,0 +1,24 @@
+package collection
+
+import (
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/scope"
+)
+
+// identity hashes and compares one type.
+type identity[T comparable] struct {
+	*exchange.Key[T]
+	irregular bool // == fails on NaN
+}
+
+func identityOf[T comparable](s *scope.Scope) identity[T] {
+	key, err := exchange.NewKey[T]()
+	s.Refuse(err)
+	return identity[T]{key, err == nil && !key.Regular()}
+}
+
+func orderOf[T any](s *scope.Scope) func(a, b T) int {
+	order, err := exchange.NewOrder[T]()
+	s.Refuse(err)
+	return order
+}

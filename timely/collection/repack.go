@@ -1,0 +1,178 @@
+package collection
+
+import "math"
+
+// reserve makes room for a batch, so that storing it repacks at most once.
+func (h *history[V]) reserve(m *storage[V], ids []number, b *batch[V]) {
+	var last number
+	moving, fresh := 0, 0
+	for i, id := range ids {
+		if n := int(b.spans[i].to - b.spans[i].from); n > 0 {
+			if size := len(h.cellsOf(id)); size > 0 {
+				moving += size + n + slack(size)
+			} else {
+				fresh += n
+			}
+			last = max(last, id)
+		}
+	}
+	if moving+fresh > 0 && int(last) >= len(h.segments) {
+		h.extend(m, int(last)+1)
+	}
+	if len(h.cells)+moving+fresh <= cap(h.cells) {
+		return
+	}
+	var gaps []uint32
+	if moving > 0 {
+		gaps = m.gaps(len(h.segments))
+		for i, id := range ids {
+			if len(h.cellsOf(id)) > 0 {
+				gaps[id] = uint32(b.spans[i].to - b.spans[i].from)
+			}
+		}
+	}
+	h.repack(m, gaps, fresh)
+}
+
+// repack lays the segments out afresh in order of key number, each followed by its gap if
+// there are gaps, and with room for more cells at the end. The spare room pays for the next.
+func (h *history[V]) repack(m *storage[V], gaps []uint32, more int) {
+	total := h.live
+	for _, gap := range gaps {
+		total += int(gap)
+	}
+	room := total + more + (total+more)/4 + len(h.segments)/8
+	if uint64(room) > math.MaxInt32 {
+		panic(errTooLarge)
+	}
+	cells, end := m.cells.Make(room)[:total], uint32(0)
+	clear(cells)
+	for id := 0; id < len(h.segments) && len(h.cells) > 0; id++ {
+		s := &h.segments[id]
+		if s.size >= loose {
+			h.tighten(m, number(id))
+		}
+		if from, to := h.cells[s.at:][:s.size], cells[end:]; len(from) == 1 {
+			to[0] = from[0]
+		} else {
+			copy(to, from)
+		}
+		if s.at, end = end, end+s.size; gaps != nil {
+			end += gaps[id]
+		}
+	}
+	m.cells.Free(h.cells)
+	h.cells = cells[:end]
+	if old := h.wide; len(old) > 0 {
+		h.wide = nil
+		for i := range h.cells {
+			if c := &h.cells[i]; c.Mark != 0 && int8(c.Mark) == 0 {
+				c.Mark = h.mark(old[c.Mark>>8-1])
+			}
+		}
+	}
+}
+
+// adopt makes a run of values, which lie in spans in order of key number. The history
+// must be empty.
+func (h *history[V]) adopt(m *storage[V], spans []span, values []V, now tick) {
+	h.free(m)
+	h.starts, h.values, h.loaded = append(m.words.Make(len(spans)+1), 0), m.values.Copy(nil, values), now
+	for _, s := range spans {
+		h.starts = append(h.starts, uint32(s.to))
+	}
+}
+
+// mostRepeats is the greatest weight that fold writes as copies in the run.
+const mostRepeats = 4
+
+// fold merges each key's cells with its part of the run, and moves to the run what fits there.
+func (h *history[V]) fold(m *storage[V]) {
+	spaces := poolOf[folding[V]]()
+	f, keys := spaces.get(), max(len(h.starts)-1, len(h.segments))
+	f.values, f.spans, f.rest = f.values[:0], sized(f.spans, keys), batch[V]{f.rest.entries[:0], f.rest.spans[:0]}
+	f.ids = f.ids[:0]
+	for id := range number(keys) {
+		if len(h.cellsOf(id)) == 0 {
+			f.values = append(f.values, h.runOf(id)...)
+		} else {
+			f.merged = h.gather(f.merged[:0], id)
+			f.place(id, m.merge(f.merged), h.loaded)
+		}
+		f.spans[id].to = int32(len(f.values))
+	}
+	if uint64(len(f.values)) > math.MaxInt32 {
+		panic(errTooLarge)
+	}
+	if h.adopt(m, f.spans, f.values, h.loaded); len(f.values) == 0 {
+		h.free(m)
+	}
+	h.reserve(m, f.ids, &f.rest)
+	for i, id := range f.ids {
+		h.push(m, id, f.rest.of(i))
+	}
+	h.added = 0
+	spaces.put(f)
+}
+
+// folding is scratch space for fold.
+type folding[V any] struct {
+	values []V
+	spans  []span
+	merged []entry[V]
+	rest   batch[V] // what stays in cells
+	ids    []number // by span of rest
+}
+
+func (f *folding[V]) place(id number, entries []entry[V], loaded tick) {
+	from := len(f.rest.entries)
+	for _, e := range entries {
+		if e.tick != loaded || e.weight < 0 || e.weight > mostRepeats {
+			f.rest.entries = append(f.rest.entries, e)
+			continue
+		}
+		for range e.weight {
+			f.values = append(f.values, e.value)
+		}
+	}
+	if to := len(f.rest.entries); from < to {
+		f.ids, f.rest.spans = append(f.ids, id), append(f.rest.spans, span{int32(from), int32(to)})
+	}
+}
+
+// untidy reports whether changes have piled up beside the run, or most of the memory is idle.
+func (h *history[V]) untidy() bool {
+	return len(h.values) > 0 && h.added > h.size()/6+16 ||
+		cap(h.cells) > 4*h.live+len(h.segments)/4+64 || len(h.wide) > 2*h.live+16
+}
+
+// tidy leaves the history merged, and its segments in order with no gaps.
+func (h *history[V]) tidy(m *storage[V]) {
+	if len(h.values) > 0 && h.added > 0 {
+		h.fold(m)
+	} else if len(h.segments) > 0 {
+		h.repack(m, nil, 0)
+	}
+}
+
+// renumber keeps only some keys, which ascend. The others must have no entry.
+func (h *history[V]) renumber(m *storage[V], kept []number) {
+	segments, starts := 0, 0
+	for n, id := range kept {
+		if int(id) < len(h.segments) {
+			h.segments[n], segments = h.segments[id], n+1
+		}
+		if int(id)+1 < len(h.starts) {
+			h.starts[n+1], starts = h.starts[id+1], n+2
+		}
+	}
+	h.segments, h.starts = m.segments.Move(h.segments[:segments], segments), m.words.Move(h.starts[:starts], starts)
+}
+
+func (h *history[V]) free(m *storage[V]) {
+	m.segments.Free(h.segments)
+	m.cells.Free(h.cells)
+	m.words.Free(h.starts)
+	m.values.Free(h.values)
+	*h = history[V]{}
+}
