@@ -11,6 +11,7 @@ type clock struct {
 	times []timely.Time // by tick, with epoch 0
 	ticks map[timely.Time]tick
 	last  tick
+	born  timely.Time // when the newest tick was first wanted
 }
 
 func newClock() clock {
@@ -18,13 +19,14 @@ func newClock() clock {
 }
 
 func (c *clock) tick(t timely.Time) tick {
+	at := t
 	if t.Epoch = 0; t == c.times[c.last] {
 		return c.last
 	}
 	id, known := c.ticks[t]
 	if !known {
 		id = tick(len(c.times))
-		c.times, c.ticks[t] = append(c.times, t), id
+		c.times, c.ticks[t], c.born = append(c.times, t), id, at
 	}
 	c.last = id
 	return id

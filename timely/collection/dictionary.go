@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
@@ -79,6 +80,11 @@ func (d *dictionary[K, P]) open(v *timely.Vertex, is identity[K]) {
 	d.identity, d.words, d.arrays = is, arraysOf[uint32](v), arraysOf[item[K, P]](v)
 }
 
+// sweep is as table.sweep.
+func (d *dictionary[K, P]) sweep(group, lookups int) bool {
+	return arena.Sweep(d.slots[group], lookups) && arena.Sweep(d.items[group], lookups)
+}
+
 // guess sets the likely numbers of a run of keys, and loads their items into the cache.
 func (d *dictionary[K, P]) guess(hashes []uint64, ids []number) {
 	d.slots.likely(hashes, ids)
@@ -99,9 +105,8 @@ func (d *dictionary[K, P]) locate(hashes []uint64, keys []K, ids []number) {
 	}
 }
 
-// internAll is locate that numbers the keys that are new.
+// internAll turns guesses into numbers, giving some to the keys that are new.
 func (d *dictionary[K, P]) internAll(hashes []uint64, keys []K, ids []number) {
-	d.guess(hashes, ids)
 	for i, hash := range hashes {
 		if items, id := d.items[hash>>56], int(ids[i]); id >= len(items) || items[id].Key != keys[i] {
 			ids[i] = d.intern(hash, keys[i])
@@ -148,7 +153,7 @@ func (d *dictionary[K, P]) intern(hash uint64, k K) number {
 func (d *dictionary[K, P]) grow(group int) {
 	n, usual := len(d.items[group]), len(d.items[max(group-1, 0)])
 	if n >= int(absent)-1 {
-		panic(errTooManyKeys)
+		scope.Fail(errTooManyKeys)
 	}
 	if n == cap(d.items[group]) {
 		d.items[group] = d.arrays.Move(d.items[group], min(max(n+n/4+4, usual+usual/16), int(absent)-1))
@@ -161,7 +166,7 @@ func (d *dictionary[K, P]) grow(group int) {
 // fill numbers the distinct keys of a group that has none, in order.
 func (d *dictionary[K, P]) fill(group int, hashes []uint64, keys []K) {
 	if len(keys) >= int(absent) {
-		panic(errTooManyKeys)
+		scope.Fail(errTooManyKeys)
 	}
 	d.arrays.Free(d.items[group])
 	d.items[group] = nil
@@ -191,6 +196,13 @@ func (d *dictionary[K, P]) reindex(group, n int) {
 func (d *dictionary[K, P]) shrink(group, n int) {
 	d.items[group] = d.arrays.Move(d.items[group][:n], n)
 	d.reindex(group, n)
+}
+
+func (d *dictionary[K, P]) len() (n int) {
+	for group := range d.items {
+		n += len(d.items[group])
+	}
+	return n
 }
 
 func (d *dictionary[K, P]) bytes() (n int) {

@@ -4,6 +4,9 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"github.com/gyre/gyre/scope"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
 // history is the changes to the values of one key group. Each key's lie together in a
@@ -20,7 +23,7 @@ type history[V comparable] struct {
 
 	live    int   // cells in use
 	removed int64 // the sum of their removals
-	added   int   // cells since the run was made
+	added   int   // cells at the run's tick since it was made
 	debt    int   // cells that have gone into loose segments since one was merged
 }
 
@@ -64,7 +67,7 @@ func (h *history[V]) mark(s stamp) mark {
 		return s.Tick<<8 | mark(uint8(s.Weight))
 	}
 	if len(h.wide) == markTicks-1 {
-		panic(errTooLarge)
+		scope.Fail(errTooLarge)
 	}
 	h.wide = append(h.wide, s)
 	return mark(len(h.wide)) << 8
@@ -84,7 +87,7 @@ func (h *history[V]) runOf(id number) []V {
 }
 
 func (h *history[V]) cellsOf(id number) []cell[V] {
-	if int(id) < len(h.segments) {
+	if h.live > 0 && int(id) < len(h.segments) {
 		s := h.segments[id]
 		return h.cells[s.at:][:s.size&^loose]
 	}
@@ -187,6 +190,15 @@ func (h *history[V]) occupied(m *merger[V], id number, scratch *reading[V]) bool
 		total = plus(total, h.stamp(c.Mark).Weight)
 	}
 	return total > 0 || len(h.present(m, id, scratch)) > 0
+}
+
+// sweep is as table.sweep. The history may be nil.
+func (h *history[V]) sweep(lookups int, run bool) bool {
+	if h == nil {
+		return true
+	}
+	all := h.live == 0 || arena.Sweep(h.segments, lookups) && arena.Sweep(h.cells, lookups)
+	return (!run || arena.Sweep(h.starts, lookups) && arena.Sweep(h.values, lookups)) && all
 }
 
 func (h *history[V]) bytes() int {

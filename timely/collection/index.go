@@ -70,9 +70,11 @@ func newIndex[K, V comparable](changes timely.Stream[Change[K, V]]) *index[K, V]
 
 func store[K, V comparable](table *table[K, V, Unit], t timely.Time, w *workspace[K, V], listeners []listener[K, V]) {
 	in := &table.in
-	fresh, bare := table.number(w, t), w.bare(&in.merger)
-	if !bare || !fresh {
-		w.settle(&in.merger, !bare)
+	fresh := table.number(w, t)
+	if !fresh || !w.bare(&in.merger) {
+		w.settle(&in.merger, false)
+	}
+	if !fresh && !w.swept {
 		for from, to := range runs(len(w.keys)) {
 			in.warmCells(w.hashes[from:to], w.ids[from:to])
 		}
@@ -82,9 +84,12 @@ func store[K, V comparable](table *table[K, V, Unit], t timely.Time, w *workspac
 			l.before(t, w)
 		}
 	}
-	if table.note(w, nil); w.settled {
+	switch table.note(w, nil); {
+	case !fresh:
 		in.insert(&w.keyList, &w.batch)
-	} else {
+	case w.settled:
+		in.of(w.hashes[0]).adoptBatch(in, &w.batch, w.now)
+	default:
 		in.of(w.hashes[0]).adopt(in, w.spans, w.values, w.now)
 	}
 	for _, l := range listeners {

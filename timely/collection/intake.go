@@ -18,16 +18,16 @@ type record[K, V any] struct {
 	key   K
 }
 
-// piles is changes by key group.
-type piles[K, V any] struct {
-	records  [exchange.Groups]pile[record[K, V]]
-	weighted [exchange.Groups]pile[Change[K, V]]
+// piled is changes by key group.
+type piled[K, V any] struct {
+	records  piles[record[K, V]]
+	weighted piles[Change[K, V]]
 }
 
 // arrivals is the changes of one time.
 type arrivals[K, V any] struct {
 	few  []Change[K, V]
-	many *piles[K, V]
+	many *piled[K, V]
 }
 
 // intake collects a vertex's changes, and hands them over once their time is complete: a
@@ -90,7 +90,7 @@ func (in *intake[K, V]) take(t timely.Time, batch []Change[K, V]) {
 		return
 	}
 	if a.many == nil {
-		a.many = new(piles[K, V])
+		a.many = new(piled[K, V])
 		for earlier := range slices.Chunk(a.few, runKeys) {
 			in.pile(a.many, earlier)
 		}
@@ -99,34 +99,34 @@ func (in *intake[K, V]) take(t timely.Time, batch []Change[K, V]) {
 	in.pile(a.many, batch)
 }
 
-func (in *intake[K, V]) pile(piles *piles[K, V], changes []Change[K, V]) {
+func (in *intake[K, V]) pile(many *piled[K, V], changes []Change[K, V]) {
 	in.hashes = sized(in.hashes, len(changes))
 	exchange.HashLeading(in.keys.Key, changes, in.hashes)
 	for i, hash := range in.hashes {
-		if c := &changes[i]; c.Weight == 1 {
-			p := &piles.records[hash>>56]
-			if len(p.newest) == cap(p.newest) {
-				p.grow(in.records)
+		if c, group := &changes[i], int(hash>>56); c.Weight == 1 {
+			chunk := &many.records.newest[group]
+			if len(*chunk) == cap(*chunk) {
+				many.records.grow(in.records, group)
 			}
-			p.newest = append(p.newest, record[K, V]{c.Value, c.Key})
+			*chunk = append(*chunk, record[K, V]{c.Value, c.Key})
 		} else {
-			p := &piles.weighted[hash>>56]
-			if len(p.newest) == cap(p.newest) {
-				p.grow(in.weighted)
+			chunk := &many.weighted.newest[group]
+			if len(*chunk) == cap(*chunk) {
+				many.weighted.grow(in.weighted, group)
 			}
-			p.newest = append(p.newest, *c)
+			*chunk = append(*chunk, *c)
 		}
 	}
 }
 
-func (in *intake[K, V]) drain(t timely.Time, many *piles[K, V], w *workspace[K, V], process func(timely.Time, *workspace[K, V])) {
+func (in *intake[K, V]) drain(t timely.Time, many *piled[K, V], w *workspace[K, V], process func(timely.Time, *workspace[K, V])) {
 	for group := range exchange.Groups {
-		records, weighted := &many.records[group], &many.weighted[group]
-		if len(records.chunks())+len(weighted.chunks()) > 0 {
-			w.sort(in.keys, records.chunks(), weighted.chunks())
-			records.free(in.records)
-			weighted.free(in.weighted)
+		records, weighted := many.records.chunks(group), many.weighted.chunks(group)
+		if len(records)+len(weighted) > 0 {
+			w.sort(in.keys, records, weighted)
 			process(t, w)
 		}
+		many.records.free(in.records, group)
+		many.weighted.free(in.weighted, group)
 	}
 }

@@ -111,14 +111,18 @@ func (p *prober[K, A, B, K2, V2]) flush() {
 }
 
 func (p *prober[K, A, B, K2, V2]) probe(t timely.Time, w *workspace[K, A]) {
-	if w.bulk && len(p.other.keys.items[w.hashes[0]>>56]) == 0 {
+	group := int(w.hashes[0] >> 56)
+	if w.bulk && len(p.other.keys.items[group]) == 0 {
 		return
 	}
+	swept := w.bulk && p.other.sweep(group, len(w.keys), true)
 	clock, scratch, results := &p.other.clock, p.readings.get(), p.now.open()
 	for i, k := range w.keys {
 		if i%runKeys == 0 {
 			end := min(i+runKeys, len(w.keys))
-			p.other.locate(w.hashes[i:end], w.keys[i:end], p.ids[:])
+			if p.other.keys.locate(w.hashes[i:end], w.keys[i:end], p.ids[:]); !swept {
+				p.other.in.warm(w.hashes[i:end], p.ids[:])
+			}
 		}
 		id := p.ids[i%runKeys]
 		if id == absent {

@@ -16,7 +16,7 @@ const (
 // offerPiles is the offers of a round that have yet to be considered.
 type offerPiles[K, V any] struct {
 	offered arena.Of[offer[K, V]]
-	piles   *[exchange.Groups]pile[offer[K, V]]
+	piles   *piles[offer[K, V]]
 	piled   int
 	taken   int // in this round
 }
@@ -34,17 +34,17 @@ func (p *propagator[K, V, E]) takeOffers(batch []offer[K, V], changes *timely.Ou
 		return p.improved.len > 0
 	}
 	if p.piles == nil {
-		p.piles = new([exchange.Groups]pile[offer[K, V]])
+		p.piles = new(piles[offer[K, V]])
 	}
 	for from, to := range runs(len(batch)) {
 		run, piles := batch[from:to], p.piles
 		exchange.HashLeading(p.Key, run, p.run.hashes[:])
 		for i, hash := range p.run.hashes[:len(run)] {
-			pile := &piles[hash>>56]
-			if len(pile.newest) == cap(pile.newest) {
-				pile.grow(p.offered)
+			chunk := &piles.newest[hash>>56]
+			if len(*chunk) == cap(*chunk) {
+				piles.grow(p.offered, int(hash>>56))
 			}
-			pile.newest = append(pile.newest, run[i])
+			*chunk = append(*chunk, run[i])
 		}
 	}
 	if p.piled += len(batch); p.piled > max(mostPiled, 2*p.live) {
@@ -59,11 +59,12 @@ func (p *propagator[K, V, E]) takePiled(changes *timely.Output[Change[K, V]]) {
 	if p.piles, p.piled, p.taken = nil, 0, 0; piles == nil {
 		return
 	}
-	for group := range piles {
-		for _, chunk := range piles[group].chunks() {
+	for group := range exchange.Groups {
+		p.sweep(group, piles.len(group))
+		for _, chunk := range piles.chunks(group) {
 			p.considerAll(chunk, changes)
 		}
-		piles[group].free(p.offered)
+		piles.free(p.offered, group)
 	}
 }
 

@@ -1,39 +1,66 @@
 package collection
 
-import "github.com/gyre/gyre/timely/collection/internal/arena"
-
-// A pile's chunks grow with it, between these numbers of items.
-const (
-	leastChunk = 32
-	mostChunk  = 1 << 11
+import (
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
-// pile is a growing heap of items, which are never copied to make room.
-type pile[T any] struct {
-	newest []T
-	full   [][]T
-	inFull int
+// A pile's chunks grow with it, between these numbers of items. The piles of a band of
+// neighbouring groups cut theirs from shared blocks, so that the memory which they give back
+// is in pieces large enough to build on.
+const (
+	leastChunk = 32
+	mostChunk  = 1 << 10
+	mostBlock  = 1 << 16
+	bandGroups = 16
+)
+
+// piles is a growing heap of items for each key group. Items are never copied to make room.
+type piles[T any] struct {
+	newest [exchange.Groups][]T
+	full   [exchange.Groups][][]T
+	bands  [exchange.Groups / bandGroups]band[T]
 }
 
-// grow makes room in newest.
-func (p *pile[T]) grow(arrays arena.Of[T]) {
-	if p.newest != nil {
-		p.full, p.inFull = append(p.full, p.newest), p.inFull+len(p.newest)
-	}
-	p.newest = arrays.Make(min(max(leastChunk, min(512, 4*p.inFull), p.inFull/4), mostChunk))
+type band[T any] struct {
+	blocks [][]T // the last has room
+	items  int   // that have been cut
 }
 
-// chunks returns all the items.
-func (p *pile[T]) chunks() [][]T {
-	if p.newest != nil {
-		p.full, p.newest = append(p.full, p.newest), nil
+// grow makes room in a group's newest chunk.
+func (p *piles[T]) grow(arrays arena.Of[T], group int) {
+	b, size := &p.bands[group/bandGroups], min(leastChunk<<min(len(p.chunks(group))/2, 8), mostChunk)
+	last := len(b.blocks) - 1
+	if last < 0 || len(b.blocks[last])+size > cap(b.blocks[last]) {
+		b.blocks, last = append(b.blocks, arrays.Make(min(max(bandGroups*size, b.items/8), mostBlock))), last+1
 	}
-	return p.full
+	end := len(b.blocks[last])
+	p.newest[group], b.blocks[last] = b.blocks[last][end:end:end+size], b.blocks[last][:end+size]
+	b.items += size
 }
 
-func (p *pile[T]) free(arrays arena.Of[T]) {
-	for _, chunk := range p.chunks() {
-		arrays.Free(chunk)
+// chunks returns all of a group's items.
+func (p *piles[T]) chunks(group int) [][]T {
+	if p.newest[group] != nil {
+		p.full[group], p.newest[group] = append(p.full[group], p.newest[group]), nil
 	}
-	*p = pile[T]{}
+	return p.full[group]
+}
+
+func (p *piles[T]) len(group int) (n int) {
+	for _, chunk := range p.chunks(group) {
+		n += len(chunk)
+	}
+	return n
+}
+
+// free gives up a group's items. It must be called for every group, in order.
+func (p *piles[T]) free(arrays arena.Of[T], group int) {
+	if p.newest[group], p.full[group] = nil, nil; group%bandGroups == bandGroups-1 {
+		b := &p.bands[group/bandGroups]
+		for _, block := range b.blocks {
+			arrays.Free(block)
+		}
+		*b = band[T]{}
+	}
 }

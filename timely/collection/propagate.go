@@ -6,6 +6,7 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/loop"
+	"github.com/gyre/gyre/progress"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
@@ -41,8 +42,9 @@ func Reverse[K, W comparable](edges Collection[K, Arc[K, W]]) Collection[K, Arc[
 func Propagate[K, V comparable](seeds Collection[K, V], edges Collection[K, K], step func(V) V) Collection[K, V] {
 	order := orderOf[V](seeds.scope)
 	return propagate(seeds, edges, func() Collection[K, K] { return Transpose(edges) }, ways[K, V, K]{
-		flip: func(from, to K) (K, K) { return to, from },
-		step: func(value V, _ K) V { return checkStep(order, value, step(value)) },
+		uniform: true,
+		flip:    func(from, to K) (K, K) { return to, from },
+		step:    func(value V, _ K) V { return checkStep(order, value, step(value)) },
 		offer: func(out *timely.Output[offer[K, V]], from K, value V, edges []K) {
 			next := checkStep(order, value, step(value))
 			for _, to := range edges {
@@ -71,13 +73,15 @@ var errStepDescends = errors.New("the step of a propagation gave a lesser value 
 
 func checkStep[V any](order func(a, b V) int, before, after V) V {
 	if order(after, before) < 0 {
-		panic(fmt.Errorf("%w: %v after %v", errStepDescends, after, before))
+		scope.Fail(fmt.Errorf("%w: %v after %v", errStepDescends, after, before))
 	}
 	return after
 }
 
 // ways is how values travel along edges of type E.
 type ways[K, V, E comparable] struct {
+	// uniform says that an edge is just the key of its far end.
+	uniform bool
 	// flip returns an edge as its far end sees it.
 	flip func(from K, edge E) (K, E)
 	step func(value V, edge E) V
@@ -191,7 +195,7 @@ func tryEdges[K, V, E comparable](trials timely.Stream[trial[K, V, E]], locals *
 }
 
 func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.Local[*propagator[K, V, E]]) (timely.Stream[Change[K, V]], timely.Stream[alert]) {
-	l := loop.New(cuts.Scope(), "withdraw")
+	l := loop.New(cuts.Scope(), "withdraw").Limit(progress.MaxIteration)
 	feedback, stage := loop.NewFeedback[cut[K]](l), scope.NewStage(l.Scope(), "withdraw")
 	inlet := scope.AddInput(stage, loop.Enter(l, cuts).Concat(feedback.Stream()), exchange.ByLeading[cut[K], K]())
 	onward, changes, alerts := scope.AddOutput[cut[K]](stage), scope.AddOutput[Change[K, V]](stage), scope.AddOutput[alert](stage)
@@ -212,7 +216,7 @@ func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.
 }
 
 func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.Local[*propagator[K, V, E]]) timely.Stream[Change[K, V]] {
-	l := loop.New(alerts.Scope(), "spread")
+	l := loop.New(alerts.Scope(), "spread").Limit(progress.MaxIteration)
 	again, requests := loop.NewFeedback[alert](l), loop.NewFeedback[request[K, E]](l)
 	spread, byTarget := scope.NewStage(l.Scope(), "spread"), exchange.ByLeading[offer[K, V], K]()
 	alertsIn := scope.AddInput(spread, loop.Enter(l, alerts).Concat(again.Stream()), exchange.Pipeline[alert]())
@@ -220,15 +224,19 @@ func spreadLoop[K, V, E comparable](alerts timely.Stream[alert], locals *scope.L
 	offersOut := scope.AddOutput[offer[K, V]](spread)
 	requestsOut, changes := scope.AddOutput[request[K, E]](spread), scope.AddOutput[Change[K, V]](spread)
 	requests.Connect(requestsOut.Stream())
+	floors, floorsOut := loop.NewFeedback[V](l), scope.AddOutput[V](spread)
+	floorsIn := scope.AddInput(spread, floors.Stream(), exchange.Broadcast[V]())
+	floors.Connect(floorsOut.Stream())
 	spread.Build(func(v *timely.Vertex) {
 		s := &spreader[K, V, E]{
 			propagator: locals.Get(v), vertex: v,
-			offers: offersOut.Open(v), requests: requestsOut.Open(v), changes: changes.Open(v),
+			offers: offersOut.Open(v), requests: requestsOut.Open(v), floors: floorsOut.Open(v), changes: changes.Open(v),
 		}
 		v.Keep("values", scope.ByGroup, &s.winners)
 		v.ReportSize(s.bytes)
 		alertsIn.OnRecv(v, s.heed)
 		requestsIn.OnRecv(v, s.answer)
+		floorsIn.OnRecv(v, s.lowerFloor)
 		v.OnNotify(s.round)
 	})
 

@@ -20,7 +20,9 @@ func (q *queue[T]) open(v *timely.Vertex) { q.arrays = arraysOf[T](v) }
 
 func (q *queue[T]) push(item T) {
 	last := len(q.chunks) - 1
-	if last < 0 || len(q.chunks[last]) == queueChunk {
+	if last < 0 {
+		q.chunks, last = append(q.chunks, nil), 0 // the first grows as needed
+	} else if len(q.chunks[last]) == queueChunk {
 		q.chunks, last = append(q.chunks, q.arrays.Make(queueChunk)), last+1
 	}
 	q.chunks[last] = append(q.chunks[last], item)
@@ -40,9 +42,9 @@ func (q *queue[T]) take(dst []T) []T {
 	n := copy(dst, first[q.taken:])
 	clear(first[q.taken:][:n])
 	switch q.taken, q.len = q.taken+n, q.len-n; {
-	case q.len == 0:
+	case q.len == 0 && cap(first) < queueChunk:
 		q.chunks[0], q.taken = first[:0], 0
-	case q.taken == queueChunk:
+	case q.len == 0 || q.taken == queueChunk:
 		q.arrays.Free(first)
 		q.chunks[0], q.chunks, q.taken = nil, q.chunks[1:], 0
 	}

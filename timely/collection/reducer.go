@@ -54,7 +54,7 @@ func (r *reducer[K, V, O]) process(t timely.Time, w *workspace[K, V]) {
 	changed, now := &x.changed, w.now
 	changed.entries, changed.spans = changed.entries[:0], sized(changed.spans, len(w.spans))
 	for i, k := range w.keys {
-		if i%runKeys == 0 && !fresh {
+		if i%runKeys == 0 && !fresh && !w.swept {
 			run := w.hashes[i:min(i+runKeys, len(w.hashes))]
 			r.in.warmCells(run, w.ids[i:])
 			r.out.warmCells(run, w.ids[i:])
@@ -154,7 +154,7 @@ func checkRevisions[O any](history []entry[O]) {
 		ticks[e.tick] = true
 	}
 	if len(ticks) > maxRevisions {
-		panic(fmt.Errorf("a loop does not settle: one key's result has changed in over %d iterations", maxRevisions))
+		scope.Fail(fmt.Errorf("a loop does not settle: one key's result has changed in over %d iterations", maxRevisions))
 	}
 }
 

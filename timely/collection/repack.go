@@ -1,6 +1,10 @@
 package collection
 
-import "math"
+import (
+	"math"
+
+	"github.com/gyre/gyre/scope"
+)
 
 // reserve makes room for a batch, so that storing it repacks at most once.
 func (h *history[V]) reserve(m *storage[V], ids []number, b *batch[V]) {
@@ -34,18 +38,31 @@ func (h *history[V]) reserve(m *storage[V], ids []number, b *batch[V]) {
 	h.repack(m, gaps, fresh)
 }
 
+// Large segments always have room to grow, since moving one could need a repack by itself.
+const largeSegment = 64
+
+func headroom(size uint32) uint32 {
+	if size < largeSegment {
+		return 0
+	}
+	return size / 8
+}
+
 // repack lays the segments out afresh in order of key number, each followed by its gap if
 // there are gaps, and with room for more cells at the end. The spare room pays for the next.
 func (h *history[V]) repack(m *storage[V], gaps []uint32, more int) {
+	if gaps == nil && more > 0 && h.live == len(h.cells) {
+		h.cells = m.cells.Move(h.cells, h.room(h.live+more))
+		return
+	}
 	total := h.live
+	for i := 0; i < len(h.segments) && h.live >= largeSegment; i++ {
+		total += int(headroom(h.segments[i].size &^ loose))
+	}
 	for _, gap := range gaps {
 		total += int(gap)
 	}
-	room := total + more + (total+more)/4 + len(h.segments)/8
-	if uint64(room) > math.MaxInt32 {
-		panic(errTooLarge)
-	}
-	cells, end := m.cells.Make(room)[:total], uint32(0)
+	cells, end := m.cells.Make(h.room(total + more))[:total], uint32(0)
 	clear(cells)
 	for id := 0; id < len(h.segments) && len(h.cells) > 0; id++ {
 		s := &h.segments[id]
@@ -57,7 +74,7 @@ func (h *history[V]) repack(m *storage[V], gaps []uint32, more int) {
 		} else {
 			copy(to, from)
 		}
-		if s.at, end = end, end+s.size; gaps != nil {
+		if s.at, end = end, end+s.size+headroom(s.size); gaps != nil {
 			end += gaps[id]
 		}
 	}
@@ -73,6 +90,19 @@ func (h *history[V]) repack(m *storage[V], gaps []uint32, more int) {
 	}
 }
 
+// room returns the capacity for n cells. What is spare pays for the next repack, which
+// reads every segment too.
+func (h *history[V]) room(n int) int {
+	n += n/4 + len(h.segments)/8
+	if len(h.values) == 0 {
+		n += len(h.segments) / 4
+	}
+	if uint64(n) > math.MaxInt32 {
+		scope.Fail(errTooLarge)
+	}
+	return n
+}
+
 // adopt makes a run of values, which lie in spans in order of key number. The history
 // must be empty.
 func (h *history[V]) adopt(m *storage[V], spans []span, values []V, now tick) {
@@ -81,31 +111,46 @@ func (h *history[V]) adopt(m *storage[V], spans []span, values []V, now tick) {
 	for _, s := range spans {
 		h.starts = append(h.starts, uint32(s.to))
 	}
+	if now == 0 {
+		// So that the first changes need not wait for memory.
+		h.extend(m, len(spans))
+		h.repack(m, nil, 0)
+	}
 }
 
-// mostRepeats is the greatest weight that fold writes as copies in the run.
+// mostRepeats is the greatest weight that is written as copies in the run.
 const mostRepeats = 4
+
+// adoptBatch is adopt for entries, of which only some may fit in a run.
+func (h *history[V]) adoptBatch(m *storage[V], b *batch[V], now tick) {
+	h.rebuild(m, len(b.spans), now, func(f *folding[V], id number) { f.place(id, b.of(int(id)), now) })
+}
 
 // fold merges each key's cells with its part of the run, and moves to the run what fits there.
 func (h *history[V]) fold(m *storage[V]) {
-	spaces := poolOf[folding[V]]()
-	f, keys := spaces.get(), max(len(h.starts)-1, len(h.segments))
-	f.values, f.spans, f.rest = f.values[:0], sized(f.spans, keys), batch[V]{f.rest.entries[:0], f.rest.spans[:0]}
-	f.ids = f.ids[:0]
-	for id := range number(keys) {
+	h.rebuild(m, max(len(h.starts)-1, len(h.segments)), h.loaded, func(f *folding[V], id number) {
 		if len(h.cellsOf(id)) == 0 {
 			f.values = append(f.values, h.runOf(id)...)
 		} else {
 			f.merged = h.gather(f.merged[:0], id)
 			f.place(id, m.merge(f.merged), h.loaded)
 		}
+	})
+}
+
+// rebuild replaces the history with what place adds for each key.
+func (h *history[V]) rebuild(m *storage[V], keys int, loaded tick, place func(*folding[V], number)) {
+	spaces := poolOf[folding[V]]()
+	f := spaces.get()
+	f.values, f.spans, f.rest, f.ids = f.values[:0], sized(f.spans, keys), batch[V]{f.rest.entries[:0], f.rest.spans[:0]}, f.ids[:0]
+	for id := range number(keys) {
+		if place(f, id); uint64(len(f.values)) > math.MaxInt32 {
+			scope.Fail(errTooLarge)
+		}
 		f.spans[id].to = int32(len(f.values))
 	}
-	if uint64(len(f.values)) > math.MaxInt32 {
-		panic(errTooLarge)
-	}
-	if h.adopt(m, f.spans, f.values, h.loaded); len(f.values) == 0 {
-		h.free(m)
+	if h.free(m); len(f.values) > 0 {
+		h.adopt(m, f.spans, f.values, loaded)
 	}
 	h.reserve(m, f.ids, &f.rest)
 	for i, id := range f.ids {
@@ -115,7 +160,7 @@ func (h *history[V]) fold(m *storage[V]) {
 	spaces.put(f)
 }
 
-// folding is scratch space for fold.
+// folding is scratch space for rebuild.
 type folding[V any] struct {
 	values []V
 	spans  []span
@@ -143,10 +188,10 @@ func (f *folding[V]) place(id number, entries []entry[V], loaded tick) {
 // untidy reports whether changes have piled up beside the run, or most of the memory is idle.
 func (h *history[V]) untidy() bool {
 	return len(h.values) > 0 && h.added > h.size()/6+16 ||
-		cap(h.cells) > 4*h.live+len(h.segments)/4+64 || len(h.wide) > 2*h.live+16
+		cap(h.cells) > 4*h.live+len(h.segments)/2+64 || len(h.wide) > 2*h.live+16
 }
 
-// tidy leaves the history merged, and its segments in order with no gaps.
+// tidy leaves the history merged.
 func (h *history[V]) tidy(m *storage[V]) {
 	if len(h.values) > 0 && h.added > 0 {
 		h.fold(m)
@@ -167,6 +212,7 @@ func (h *history[V]) renumber(m *storage[V], kept []number) {
 		}
 	}
 	h.segments, h.starts = m.segments.Move(h.segments[:segments], segments), m.words.Move(h.starts[:starts], starts)
+	h.repack(m, nil, 0)
 }
 
 func (h *history[V]) free(m *storage[V]) {

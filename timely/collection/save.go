@@ -20,11 +20,9 @@ var errChunk = errors.New("a collection's saved state is malformed")
 
 // journal is what has happened to a shard since it was saved.
 type journal[K, V, O comparable] struct {
-	in       []logged[K, V]
-	out      []logged[K, O]
-	appended int  // entries in the chunks of changes
-	chunks   int  // of changes
-	stale    bool // too much has happened: save the whole shard
+	scope.Journal
+	in  []logged[K, V]
+	out []logged[K, O]
 }
 
 type logged[K, V any] struct {
@@ -33,16 +31,13 @@ type logged[K, V any] struct {
 	Stamp stamp
 }
 
-// maxChunks bounds the chain that a restore must read for one shard.
-const maxChunks = 256
-
 // note journals a workspace's changes, and those that it caused to the results.
 func (t *table[K, V, O]) note(w *workspace[K, V], results *batch[O]) {
 	for i := 0; t.journals != nil && i < len(w.keys); i++ {
 		hash := w.hashes[i]
 		j := &t.journals[hash>>56]
-		if j.stale || !w.settled || j.appended+len(j.in)+len(j.out)+len(w.of(i)) > t.in.of(hash).size()/4 {
-			*j = journal[K, V, O]{stale: true}
+		if !w.settled || !j.Note(len(w.of(i)), t.in.of(hash).size()/4) {
+			*j = journal[K, V, O]{}
 			continue
 		}
 		if j.in = appendLogged(j.in, w.keys[i], w.of(i)); results != nil {
@@ -60,8 +55,7 @@ func appendLogged[K, V any](log []logged[K, V], k K, entries []entry[V]) []logge
 
 // Save implements scope.State.
 func (t *table[K, V, O]) Save(w scope.StateWriter) error {
-	first := t.journals == nil
-	if first {
+	if t.journals == nil {
 		t.journals = new([exchange.Groups]journal[K, V, O])
 	}
 	for group, in := range t.in.groups {
@@ -69,8 +63,9 @@ func (t *table[K, V, O]) Save(w scope.StateWriter) error {
 			continue
 		}
 		var c chunkWriter
-		switch j := &t.journals[group]; {
-		case j.stale || first || w.Full() || j.chunks >= maxChunks:
+		j := &t.journals[group]
+		switch {
+		case j.Whole(w):
 			t.compact(group)
 			ticks, out := map[tick]bool{}, t.out.groups[group]
 			in.addTicks(ticks)
@@ -79,8 +74,6 @@ func (t *table[K, V, O]) Save(w scope.StateWriter) error {
 			write(&c, t.keys.items[group])
 			in.save(&c)
 			out.save(&c)
-			w.Replace(group, c.bytes)
-			*j = journal[K, V, O]{}
 		case len(j.in)+len(j.out) > 0:
 			ticks := map[tick]bool{}
 			addLoggedTicks(ticks, j.in)
@@ -88,12 +81,12 @@ func (t *table[K, V, O]) Save(w scope.StateWriter) error {
 			c.begin(changesChunk, &t.clock, ticks)
 			write(&c, j.in)
 			write(&c, j.out)
-			w.Append(group, c.bytes)
-			*j = journal[K, V, O]{appended: j.appended + len(j.in) + len(j.out), chunks: j.chunks + 1}
 		}
 		if c.err != nil {
 			return c.err
 		}
+		j.Write(w, group, c.bytes)
+		j.in, j.out = nil, nil
 	}
 	return nil
 }
@@ -114,19 +107,21 @@ func (t *table[K, V, O]) Load(group int, chunk []byte) error {
 		t.keys.reindex(group, len(items))
 		t.in.of(uint64(group)<<56).load(&c, len(items), ticks)
 		t.out.of(uint64(group)<<56).load(&c, len(items), ticks)
+		j.Loaded(0)
 		return c.err
 	}
-	j.appended += replay(&c, &t.keys, &t.in, ticks) + replay(&c, &t.keys, &t.out, ticks)
-	j.chunks++
+	j.Loaded(replay(&c, &t.keys, &t.in, ticks) + replay(&c, &t.keys, &t.out, ticks))
 	return c.err
 }
 
 func replay[K, V comparable](c *chunkReader, d *dictionary[K, Unit], m *storage[V], ticks map[tick]tick) int {
-	log, one := read[logged[K, V]](c), make([]entry[V], 1)
+	log, keys := read[logged[K, V]](c), &keyList{hashes: make([]uint64, 1), ids: make([]number, 1)}
+	one := &batch[V]{make([]entry[V], 1), []span{{0, 1}}}
 	for _, l := range log {
 		hash := d.Hash(l.Key)
-		one[0] = entry[V]{l.Value, ticks[l.Stamp.Tick], l.Stamp.Weight}
-		m.of(hash).add(m, d.intern(hash, l.Key), one)
+		one.entries[0] = entry[V]{l.Value, ticks[l.Stamp.Tick], l.Stamp.Weight}
+		keys.hashes[0], keys.ids[0] = hash, d.intern(hash, l.Key)
+		m.insert(keys, one)
 	}
 	return len(log)
 }
@@ -141,6 +136,9 @@ func (h *history[V]) addTicks(ticks map[tick]bool) {
 	var recent [64]tick // spares the map most entries; tick 0 needs no listing
 	ticks[h.loaded] = true
 	for _, c := range h.cells {
+		if c.Mark == 0 {
+			continue
+		}
 		if t := h.stamp(c.Mark).Tick; recent[t%64] != t {
 			recent[t%64], ticks[t] = t, true
 		}
@@ -149,15 +147,15 @@ func (h *history[V]) addTicks(ticks map[tick]bool) {
 
 // save writes a history that has just been tidied.
 func (h *history[V]) save(c *chunkWriter) {
-	sizes := make([]uint32, len(h.segments))
+	sizes, cells := make([]uint32, len(h.segments)), make([]cell[V], 0, h.live)
 	for id, s := range h.segments {
-		sizes[id] = s.size
+		sizes[id], cells = s.size&^loose, append(cells, h.cellsOf(number(id))...)
 	}
 	write(c, []tick{h.loaded})
 	write(c, h.starts)
 	write(c, h.values)
 	write(c, sizes)
-	write(c, h.cells)
+	write(c, cells)
 	write(c, h.wide)
 }
 

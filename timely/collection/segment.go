@@ -5,9 +5,6 @@ const cancelWindow = 16
 
 // add stores changes to one key, which are all at one tick.
 func (h *history[V]) add(m *storage[V], id number, entries []entry[V]) {
-	if int(id) >= len(h.segments) {
-		h.extend(m, int(id)+1)
-	}
 	cells := h.cellsOf(id)
 	// Looking for the tick pays only if the batch is large enough.
 	overlaps := len(cells) > 8*len(entries)+cancelWindow
@@ -81,11 +78,15 @@ func (h *history[V]) push(m *storage[V], id number, entries []entry[V]) {
 	s, n := &h.segments[id], len(entries)
 	if s.size&^loose == 0 && len(h.cells)+n <= cap(h.cells) {
 		*s, h.cells = segment{at: uint32(len(h.cells))}, h.cells[:len(h.cells)+n]
+		if room := int(headroom(uint32(n))); room > 0 && len(h.cells)+room <= cap(h.cells) {
+			h.cells = append(h.cells, make([]cell[V], room)...)
+		}
 	} else if !h.vacant(int(s.at+s.size&^loose), n) {
 		h.relocate(m, id, n)
 	}
-	h.write(s, entries)
-	h.added += n
+	if h.write(s, entries); entries[0].tick == h.loaded {
+		h.added += n
+	}
 }
 
 // write appends cells to a segment that has room.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
 const (
@@ -28,9 +29,13 @@ type spreader[K, V, E comparable] struct {
 	vertex   *timely.Vertex
 	offers   *timely.Output[offer[K, V]]
 	requests *timely.Output[request[K, E]]
+	floors   *timely.Output[V]
 	changes  *timely.Output[Change[K, V]]
 
 	wave     int
+	floor    V // the least seed that any worker has announced
+	floorAt  timely.Time
+	told     told[V, E]
 	searches exchange.Table[K, int]
 
 	// Scratch that lives across sends, which may run the propagation's other vertices.
@@ -48,11 +53,17 @@ func (s *spreader[K, V, E]) round(t timely.Time) error {
 		s.askForLost()
 		s.askAlongAdded()
 		s.wave = 0
+		if s.waiting.len > fewImproved && s.vertex.Workers() > 1 {
+			s.wave = -1
+		}
+	}
+	if s.told.epoch != t.Epoch {
+		s.told = told[V, E]{epoch: t.Epoch}
 	}
 	if t.Iteration()%waveRounds == 0 && s.waiting.len > 0 {
 		// After a loss, the neighbours' answers are likely to beat the seeds.
 		if !lost {
-			s.plant()
+			s.plant(t)
 		}
 		if s.waiting.len > 0 {
 			s.vertex.NotifyAt(t.WithIteration(t.Iteration() + waveRounds))
@@ -154,26 +165,42 @@ func (s *spreader[K, V, E]) sift(keep func(hash uint64, seed timely.Pair[K, V], 
 }
 
 // plant tries the next wave of seeds.
-func (s *spreader[K, V, E]) plant() {
+func (s *spreader[K, V, E]) plant(t timely.Time) {
 	if s.live > 0 {
 		s.sift(func(_ uint64, seed timely.Pair[K, V], won *winner[K, V]) bool { return s.beats(seed.Value, won) })
 	}
 	if s.waiting.len == 0 {
 		return
 	}
-	quota, stride, seen := 1<<(waveBits*min(s.wave, leastWaves-1)), 0, 0
+	// With many seeds, the workers first agree on whose are least, lest each flood the graph.
+	if s.wave < 0 {
+		s.floors.Send(s.nthLeastSeed(1))
+		s.wave++
+		return
+	}
+	quota, stride := 1<<(waveBits*min(s.wave, leastWaves-1)), 0
 	if s.wave >= leastWaves {
 		stride = max(1, s.waiting.len>>(waveBits*(s.wave-leastWaves+1)))
 	}
-	s.wave++
 	bound := s.nthLeastSeed(quota)
+	if s.wave++; s.wave == 1 && s.floorAt.Depth() > 0 && s.floorAt.Epoch == t.Epoch && s.order(s.floor, bound) < 0 {
+		return
+	}
 	s.sift(func(hash uint64, seed timely.Pair[K, V], _ *winner[K, V]) bool {
-		if seen++; s.order(seed.Value, bound) > 0 && (stride == 0 || seen%stride != 0) {
+		if s.order(seed.Value, bound) > 0 && (stride == 0 || (hash>>s.wave)%uint64(stride) != 0) {
 			return true
 		}
 		s.consider(hash, &offer[K, V]{seed.Key, seed.Value, seed.Key}, s.changes)
 		return false
 	})
+}
+
+// lowerFloor takes the workers' announcements of their least seeds.
+func (s *spreader[K, V, E]) lowerFloor(t timely.Time, values []V) error {
+	if least := slices.MinFunc(values, s.order); s.floorAt != t || s.order(least, s.floor) < 0 {
+		s.floor, s.floorAt = least, t
+	}
+	return nil
 }
 
 // nthLeastSeed returns the nth least waiting value, or the greatest if there are fewer.
@@ -201,10 +228,20 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 	choosy := left > fewImproved
 	var median V
 	if choosy {
-		median = s.medianImproved()
+		if median = s.medianImproved(); s.uniform && s.integer {
+			s.told.prepare(median, s.order, left, s.forward.keys.len()*s.vertex.Workers())
+		}
 	}
+	// Improvements from piles come a group at a time.
+	perGroup, swept := left*s.vertex.Workers()/exchange.Groups, -1
 	for left > 0 {
 		run, n := s.improved.take(s.expanding[:min(left, runKeys)]), 0
+		if group := int(run[len(run)-1].where >> numberBits); group != swept && len(run) == runKeys && int(run[runKeys*3/4].where>>numberBits) == group &&
+			int(run[runKeys*7/8].where>>numberBits) == group {
+			s.forward.sweep(group, perGroup, true)
+			arena.Sweep(s.items[group], perGroup)
+			swept = group
+		}
 		left -= len(run)
 		for _, next := range run {
 			if choosy && next.value != median && s.order(next.value, median) > 0 {
@@ -218,7 +255,11 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 		hashes, keys, ids := s.ahead.hash(s.identity, n)
 		s.forward.locate(hashes, keys, ids)
 		for i, k := range keys {
-			if edges := s.forward.present(hashes[i], ids[i], &s.edgesRead); len(edges) > 0 {
+			edges := s.forward.present(hashes[i], ids[i], &s.edgesRead)
+			if s.told.bits != nil && run[i].value == s.told.bound {
+				edges = s.told.sift(edges)
+			}
+			if len(edges) > 0 {
 				s.offer(s.offers, k, run[i].value, edges)
 			}
 		}

@@ -46,12 +46,21 @@ func (m *storage[V]) gaps(n int) []uint32 {
 
 // insert stores a batch, whose spans go with the workspace's keys.
 func (m *storage[V]) insert(keys *keyList, b *batch[V]) {
-	if keys.bulk {
-		m.of(keys.hashes[0]).reserve(m, keys.ids, b)
+	if h := m.of(keys.hashes[0]); keys.bulk && 4*len(b.entries) > h.live {
+		h.reserve(m, keys.ids, b)
 	}
 	for i, s := range b.spans {
-		if s.from < s.to {
-			m.of(keys.hashes[i]).add(m, keys.ids[i], b.entries[s.from:s.to])
+		if s.from == s.to {
+			continue
+		}
+		h, id := m.of(keys.hashes[i]), keys.ids[i]
+		if int(id) >= len(h.segments) {
+			h.extend(m, int(id)+1)
+		}
+		if keys.novel {
+			h.push(m, id, b.entries[s.from:s.to])
+		} else {
+			h.add(m, id, b.entries[s.from:s.to])
 		}
 	}
 }
@@ -61,12 +70,12 @@ func (m *storage[V]) warmCells(hashes []uint64, ids []number) {
 	var sum uint32
 	ids = ids[:len(hashes)]
 	for i, hash := range hashes {
-		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && id < len(h.segments) {
+		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && h.live > 0 && id < len(h.segments) {
 			sum += h.segments[id].at
 		}
 	}
 	for i, hash := range hashes {
-		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && id < len(h.segments) {
+		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && h.live > 0 && id < len(h.segments) {
 			s := h.segments[id]
 			if end := int(s.at + s.size&^loose); end < len(h.cells) {
 				sum += h.cells[s.at].Mark + h.cells[end].Mark

@@ -3,6 +3,7 @@ package collection
 import (
 	"math"
 
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/exact"
 )
@@ -48,7 +49,7 @@ func Sum[K comparable, V Number](c Collection[K, V]) Collection[K, V] {
 			case isFloat:
 				floatDigits(float64(change.Value), emit)
 			case change.Value > 0 != (int64(change.Value) > 0):
-				panic(errOverflow)
+				scope.Fail(errOverflow)
 			default:
 				emit(integerPlace, int64(change.Value))
 			}
@@ -63,7 +64,7 @@ func Sum[K comparable, V Number](c Collection[K, V]) Collection[K, V] {
 			for _, d := range digits {
 				if d.value == integerPlace {
 					if sum = V(d.weight); int64(sum) != d.weight || sum < 0 != (d.weight < 0) {
-						panic(errOverflow)
+						scope.Fail(errOverflow)
 					}
 				}
 			}

@@ -27,6 +27,8 @@ func newTable[K, V, O comparable](v *timely.Vertex, keys identity[K], values ide
 // whether the keys are the first of their group, and so are numbered in order.
 func (t *table[K, V, O]) number(w *workspace[K, V], at timely.Time) (fresh bool) {
 	w.now, w.ids = t.clock.tick(at), sized(w.ids, len(w.keys))
+	w.swept = false
+	w.novel = w.now != 0 && at == t.clock.born
 	if group := int(w.hashes[0] >> 56); w.bulk && len(t.keys.items[group]) == 0 {
 		t.keys.fill(group, w.hashes, w.keys)
 		for i := range w.ids {
@@ -34,10 +36,22 @@ func (t *table[K, V, O]) number(w *workspace[K, V], at timely.Time) (fresh bool)
 		}
 		return true
 	}
+	w.swept = w.bulk && t.sweep(int(w.hashes[0]>>56), len(w.keys), false)
 	for from, to := range runs(len(w.keys)) {
-		t.keys.internAll(w.hashes[from:to], w.keys[from:to], w.ids[from:to])
+		t.keys.guess(w.hashes[from:to], w.ids[from:to])
 	}
+	if w.bulk {
+		w.newLast()
+	}
+	t.keys.internAll(w.hashes, w.keys, w.ids)
 	return false
+}
+
+// sweep loads a group into the cache, as far as so many lookups make that worthwhile, and
+// reports whether it loaded all. Storing changes does not read the run.
+func (t *table[K, V, O]) sweep(group, lookups int, run bool) bool {
+	keys, in, out := t.keys.sweep(group, lookups), t.in.groups[group].sweep(lookups, run), t.out.groups[group].sweep(lookups, run)
+	return keys && in && out
 }
 
 // locate sets the numbers of a run of keys, and loads their values into the cache.

@@ -3,15 +3,16 @@ package collection
 import (
 	"errors"
 	"math"
+
+	"github.com/gyre/gyre/scope"
 )
 
-// errOverflow is raised as a panic, which the engine makes the computation's error.
 var errOverflow = errors.New("a weight or sum overflows 64 bits")
 
 func plus(a, b int64) int64 {
 	sum := a + b
 	if (a^sum)&(b^sum) < 0 {
-		panic(errOverflow)
+		scope.Fail(errOverflow)
 	}
 	return sum
 }
@@ -19,7 +20,7 @@ func plus(a, b int64) int64 {
 func times(a, b int64) int64 {
 	product := a * b
 	if uint64(a+math.MaxInt32)|uint64(b+math.MaxInt32) > math.MaxUint32 && a != 0 && (product/a != b || a == -1 && b == math.MinInt64) {
-		panic(errOverflow)
+		scope.Fail(errOverflow)
 	}
 	return product
 }

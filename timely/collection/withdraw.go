@@ -39,6 +39,9 @@ type notices[K, V, E any] struct {
 
 // eachWinner calls visit with the index and winner, perhaps nil, of each of a workspace's keys.
 func eachWinner[K, V, E, X comparable](p *propagator[K, V, E], w *workspace[K, X], visit func(i int, won *winner[K, V])) {
+	if w.bulk {
+		p.sweep(int(w.hashes[0]>>56), len(w.keys))
+	}
 	for from, to := range runs(len(w.keys)) {
 		p.locate(w.hashes[from:to], w.keys[from:to], p.run.ids[:])
 		for i := from; i < to; i++ {

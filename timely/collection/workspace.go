@@ -4,7 +4,9 @@ import (
 	"math/bits"
 	"reflect"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
+	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
 // batch is entries of one tick, grouped by key.
@@ -22,6 +24,8 @@ func (b *batch[V]) of(i int) []entry[V] { return b.entries[b.spans[i].from:b.spa
 type keyList struct {
 	hashes []uint64
 	ids    []number // set by the table
+	swept  bool     // their group is in the cache
+	novel  bool     // nothing has been stored at their tick before
 	bulk   bool     // they are many, and all of one group
 }
 
@@ -38,6 +42,7 @@ type workspace[K, V comparable] struct {
 	settled bool
 
 	slots    []int32 // by hash: one more than a key's span
+	shift    uint    // to a slot, from a hash without its group
 	spanOf   []int32 // by change
 	expanded []entry[V]
 	run      lookup[K]
@@ -84,6 +89,9 @@ func (w *workspace[K, V]) sort(is identity[K], records [][]record[K, V], weighte
 			spanOf = w.count(is, to-from, spanOf)
 		}
 	}
+	if is.integer {
+		exchange.HashLeading(is.Key, w.keys, w.hashes)
+	}
 	if units < n {
 		w.weights = sized(w.weights, n)
 	}
@@ -99,8 +107,9 @@ func (w *workspace[K, V]) rehash(n int) {
 	w.slots = sized(w.slots, max(size, min(4*size, cachedSlots)))
 	clear(w.slots)
 	mask := len(w.slots) - 1
+	w.shift = uint(bits.LeadingZeros64(uint64(mask)))
 	for n, hash := range w.hashes {
-		i := int(hash) & mask
+		i := int(hash << 8 >> w.shift)
 		for w.slots[i] != 0 {
 			i = (i + 1) & mask
 		}
@@ -114,10 +123,19 @@ func (w *workspace[K, V]) count(is identity[K], n int, spanOf []int32) []int32 {
 	if most := len(w.keys) + n; 2*most > len(w.slots) || 4*most > len(w.slots) && len(w.slots) < cachedSlots {
 		w.rehash(most)
 	}
-	hashes, run, _ := w.run.hash(is, n)
-	slots, keys, spans, found := w.slots, w.keys, w.spans, spanOf[:len(hashes)]
+	hashes, run := w.run.hashes[:n], w.run.keys[:n]
+	if is.integer {
+		// One multiplication is enough to tell keys apart here.
+		for i := range run {
+			x := arena.Ordinal(&run[i])
+			hashes[i] = (x ^ x>>32) * 0x9e3779b97f4a7c15 >> 8
+		}
+	} else {
+		exchange.HashLeading(is.Key, run, hashes)
+	}
+	slots, shift, keys, spans, found := w.slots, w.shift, w.keys, w.spans, spanOf[:len(hashes)]
 	for i, hash := range hashes {
-		at := int(hash) & (len(slots) - 1)
+		at := int(hash << 8 >> (shift & 63))
 		s := uint(slots[at] - 1)
 		if s >= uint(len(keys)) || keys[s] != run[i] {
 			s = w.place(is, at, hash, run[i])
@@ -174,6 +192,17 @@ func (w *workspace[K, V]) scatter(records [][]record[K, V], weighted [][]Change[
 			s.to++
 		}
 		spanOf = spanOf[len(chunk):]
+	}
+}
+
+// newLast puts the keys that have no likely number after the others, so that the branches
+// which tell them apart are predicted.
+func (w *workspace[K, V]) newLast() {
+	ids, keys, hashes, spans, old := w.ids, w.keys, w.hashes, w.spans, 0
+	for i, id := range ids {
+		ids[i], keys[i], hashes[i], spans[i], ids[old], keys[old], hashes[old], spans[old] =
+			ids[old], keys[old], hashes[old], spans[old], id, keys[i], hashes[i], spans[i]
+		old += int((uint64(id) - uint64(absent)) >> 63)
 	}
 }
 
@@ -236,12 +265,14 @@ func (w *workspace[K, V]) bare(m *merger[V]) bool {
 // insertsOnly reports whether every change is known to have weight 1.
 func (w *workspace[K, V]) insertsOnly() bool { return len(w.weights) == 0 }
 
-// settle builds the batch. With merge, each key's changes to one value become one entry.
-func (w *workspace[K, V]) settle(m *merger[V], merge bool) {
+// settle builds the batch. Each key's changes to one value become one entry, unless strict
+// is unset and that seems to gain little.
+func (w *workspace[K, V]) settle(m *merger[V], strict bool) {
 	entries := sized(w.entries, len(w.values))[:0]
-	for i := range w.spans {
+	for i, s := range w.spans {
 		from := len(entries)
-		if entries = w.expand(entries, i); merge && (len(entries) > from+1 || entries[from].weight == 0) {
+		entries = w.expand(entries, i)
+		if (len(entries) > from+1 || entries[from].weight == 0) && (strict || len(w.weights) > 0 || m.repetitive(w.values[s.from:s.to])) {
 			entries = entries[:from+len(m.merge(entries[from:]))]
 		}
 		w.spans[i] = span{int32(from), int32(len(entries))}

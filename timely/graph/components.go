@@ -5,6 +5,7 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/loop"
+	"github.com/gyre/gyre/progress"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection"
 )
@@ -83,7 +84,7 @@ func trim[N comparable](edges Edges[N]) Edges[N] {
 	seeds := collection.Map(onward, func(n N, _ collection.Unit) (N, ranked[N]) {
 		return n, ranked[N]{uint8(bits.Len32(uint32(key.Hash(n)))), n}
 	})
-	l := loop.New(edges.Scope(), "ancestors")
+	l := loop.New(edges.Scope(), "ancestors").Limit(progress.MaxIteration)
 	labels, set := collection.NewVariable[N, ranked[N]](l)
 	heard := collection.Join(labels, edges.Enter(l), func(_ N, label ranked[N], to N) (N, ranked[N]) { return to, label })
 	least := collection.Min(heard.Concat(seeds.EnterAt(l, func(_ N, label ranked[N]) int { return int(label.Rank) * roundsPerRank })))

@@ -3,6 +3,7 @@ package graph
 import (
 	"fmt"
 
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely/collection"
 )
 
@@ -22,7 +23,7 @@ type Lengths[N comparable] = collection.Collection[N, collection.Arc[N, float64]
 func SSSP[N comparable](edges Lengths[N], sources Set[N], vertices ...Set[N]) collection.Collection[N, float64] {
 	edges = collection.Filter(edges, func(from N, arc collection.Arc[N, float64]) bool {
 		if !(arc.Weight >= 0) {
-			panic(fmt.Errorf("the edge from %v to %v has length %v", from, arc.To, arc.Weight))
+			scope.Fail(fmt.Errorf("the edge from %v to %v has length %v", from, arc.To, arc.Weight))
 		}
 		return true
 	})

@@ -4,6 +4,8 @@
 // that. Memory that is freed here is reused at once instead, so bulk data peaks near its
 // real size and is faulted in only once. It all stays on the Go heap: an array that is
 // never freed goes with its arena.
+//
+// It holds all of package collection's unsafe code.
 package arena
 
 import (
