@@ -45,9 +45,13 @@ func (c *Computation) AutoAdvance(cadence Cadence) error {
 	return nil
 }
 
+// maxCatchUp is the most epochs that one tick ends, since senders wait meanwhile.
+const maxCatchUp = 1 << 16
+
 // catchUp ends the epochs before this one, unless m has been replaced.
 func (d *desk) catchUp(m *metronome, epoch uint64) {
 	d.mu.Lock()
+	epoch = min(epoch, d.epoch+maxCatchUp)
 	behind := d.metronome == m && d.epoch < epoch
 	for behind && d.epoch < epoch {
 		d.endEpoch()
