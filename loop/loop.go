@@ -20,7 +20,8 @@ import (
 	"github.com/gyre/gyre/scope"
 )
 
-// DefaultLimit is the [Context.Limit] of a loop that ought to converge.
+// DefaultLimit is the [Context.Limit] of a loop that sets neither that nor
+// [Context.Rounds]. It is about 16 million.
 const DefaultLimit = 1 << 24
 
 // A Context is the inside of one loop.
@@ -64,7 +65,7 @@ func (l *Context) Limit(rounds int) *Context {
 
 // goRound fails if records of this time may not go round again.
 func (l *Context) goRound(t scope.Time) error {
-	limit := cmp.Or(l.limit, progress.MaxIteration)
+	limit := cmp.Or(l.limit, max(l.rounds, DefaultLimit))
 	if t.Iteration() < limit-1 {
 		return nil
 	}

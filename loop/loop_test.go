@@ -295,6 +295,26 @@ func TestConstantsNest(t *testing.T) {
 	})
 }
 
+func TestLoopThatNeverEndsIsAnError(t *testing.T) {
+	for _, c := range []struct {
+		limit int
+		want  string
+	}{{0, "limit of 16777216 rounds"}, {loop.DefaultLimit + 5, "limit of 16777221 rounds"}} {
+		_, err := run(t.Context(), []timely.Config{{}}, [][]int{{1}}, func(in numbers) numbers {
+			l := loop.New(in.Scope(), "spin")
+			if c.limit > 0 {
+				l.Limit(c.limit)
+			}
+			f := loop.NewFeedback[int](l)
+			f.Connect(f.Stream().Concat(loop.EnterAt(l, in, func(int) int { return loop.DefaultLimit - 10 })))
+			return in
+		})
+		if !strings.Contains(fmt.Sprint(err), `loop "spin" has not ended after its `+c.want) {
+			t.Errorf("with the limit %d: %v", c.limit, err)
+		}
+	}
+}
+
 // here returns the file and line of its caller.
 func here[T any](T) string {
 	_, _, line, _ := runtime.Caller(1)

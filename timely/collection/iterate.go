@@ -46,7 +46,7 @@ func NewVariable[K, V comparable](l *loop.Context) (variable Collection[K, V], s
 // changes. Other collections come in with [Collection.Enter]. Loops may nest. One
 // that passes its [loop.Context.Limit] is an error.
 func Iterate[K, V comparable](initial Collection[K, V], body func(l *loop.Context, current Collection[K, V]) Collection[K, V]) Collection[K, V] {
-	return iterate(loop.New(initial.scope, "iterate").Limit(loop.DefaultLimit), initial, body, func(c Collection[K, V]) Collection[K, V] { return c })
+	return iterate(loop.New(initial.scope, "iterate"), initial, body, func(c Collection[K, V]) Collection[K, V] { return c })
 }
 
 // Repeat applies body to a collection a set number of times.
