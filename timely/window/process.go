@@ -116,7 +116,7 @@ func process[K comparable, V, S, U any](in Keyed[K, V], name string, handler Han
 // agenda is one key's memory, and its events that the watermark has not passed.
 type agenda[V, S any] struct {
 	memory[S]
-	events heap[V]
+	events backlog[V]
 }
 
 // next returns the watermarks that release the next event, timer and expiry.
@@ -157,11 +157,11 @@ func (p *processor[K, V, S, U]) complete(previous, watermark Instant) {
 	c.rules.ended = watermark == End
 	p.store.visit(watermark, func(k K, a *agenda[V, S]) bool {
 		c.Key, c.memory = k, &a.memory
-		for a.live || len(a.events) > 0 || len(a.timers) > 0 {
+		for a.live || a.events.any || len(a.timers) > 0 {
 			switch event, timer, expiry := a.next(); {
 			case min(event, timer, expiry) > watermark:
 				return true
-			case event <= timer && event <= expiry && len(a.events) > 0:
+			case event <= timer && event <= expiry && a.events.any:
 				p.deliver(a)
 			case timer <= expiry && len(a.timers) > 0:
 				c.Time, a.last, a.timers, c.rules.ringing = timer-1, timer-1, a.timers[1:], true

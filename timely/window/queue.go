@@ -39,6 +39,42 @@ func (h heap[T]) next() Instant {
 	return h[0].Time
 }
 
+// A backlog is a heap that holds its first event in place. Most have no other, and
+// so cost no allocation and no cache miss.
+type backlog[T any] struct {
+	first Event[T]
+	any   bool
+	later heap[T]
+}
+
+func (b *backlog[T]) push(e Event[T]) {
+	switch {
+	case !b.any:
+		b.first, b.any = e, true
+	case e.Time < b.first.Time:
+		b.later.push(b.first)
+		b.first = e
+	default:
+		b.later.push(e)
+	}
+}
+
+func (b *backlog[T]) pop() Event[T] {
+	first := b.first
+	if b.first, b.any = (Event[T]{}), len(b.later) > 0; b.any {
+		b.first = b.later.pop()
+	}
+	return first
+}
+
+// next returns the earliest time, or End.
+func (b *backlog[T]) next() Instant {
+	if !b.any {
+		return End
+	}
+	return b.first.Time
+}
+
 // An alarm asks for an entry of a store once the watermark reaches a time.
 type alarm struct {
 	at    Instant

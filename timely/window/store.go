@@ -100,8 +100,9 @@ func (s *store[K, S]) edit(number int32) *S {
 // arm has an entry visited no later than at.
 func (s *store[K, S]) arm(number int32, at Instant) {
 	if e := &s.entries[number]; at < e.armed || e.armed == never {
-		e.armed = at
-		s.alarms.add(alarm{at, number})
+		if e.armed = at; at != End { // or stale ones would pile up until then
+			s.alarms.add(alarm{at, number})
+		}
 	}
 }
 
@@ -122,6 +123,11 @@ func (s *store[K, S]) delete(number int32) {
 // were put off. Afterwards the state must be due later. If f returns false, the key
 // is deleted.
 func (s *store[K, S]) visit(watermark Instant, f func(k K, state *S) (keep bool)) {
+	for number := 0; watermark == End && number < len(s.entries); number++ {
+		if s.entries[number].armed == End {
+			s.alarms.add(alarm{End, int32(number)})
+		}
+	}
 	s.alarms.advance(watermark, func(due []alarm) {
 		var loaded Instant
 		for _, a := range due {
@@ -158,7 +164,7 @@ func (s *store[K, S]) tidy() {
 	for _, number := range s.index.All() {
 		e := old[*number]
 		*number, s.entries = int32(len(s.entries)), append(s.entries, e)
-		if e.armed != never {
+		if e.armed != never && e.armed != End {
 			s.alarms.add(alarm{e.armed, *number})
 		}
 	}
