@@ -1,34 +1,41 @@
-package graphio
+// Package radix sorts by radix. Its functions return the positions of their input in
+// ascending order, with equal values in order of position. They take fewer than 2^32.
+package radix
 
 import (
 	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"strings"
 )
 
-// Order returns the positions of ids in ascending order of id, and equal ids in
-// order of position. It sorts by radix, and takes fewer than 2^32 ids.
-func Order[N ID](ids []N) []uint32 {
-	order := make([]uint32, len(ids))
-	if slices.IsSorted(ids) {
-		for i := range order {
-			order[i] = uint32(i)
-		}
-		return order
+// Integers orders numbers.
+func Integers[N uint32 | uint64](values []N) []uint32 {
+	keys := make([]sortKey, len(values))
+	for i, n := range values {
+		keys[i] = sortKey{uint32(n), uint32(uint64(n) >> 32), uint32(i)}
 	}
-	keys := make([]sortKey, len(ids))
-	switch ids := any(ids).(type) {
-	case []uint32:
-		orderIntegers(keys, ids)
-	case []uint64:
-		orderIntegers(keys, ids)
-	case []Name:
-		for i := range keys {
-			keys[i].at = uint32(i)
-		}
-		orderNames(keys, make([]sortKey, len(keys)), ids, 0)
+	if !slices.IsSorted(values) {
+		sortKeys(keys, make([]sortKey, len(keys)))
 	}
+	return positions(keys)
+}
+
+// Strings orders text by its bytes.
+func Strings[S ~string](values []S) []uint32 {
+	keys := make([]sortKey, len(values))
+	for i := range keys {
+		keys[i].at = uint32(i)
+	}
+	if !slices.IsSorted(values) {
+		orderStrings(keys, make([]sortKey, len(keys)), values, 0)
+	}
+	return positions(keys)
+}
+
+func positions(keys []sortKey) []uint32 {
+	order := make([]uint32, len(keys))
 	for i, k := range keys {
 		order[i] = k.at
 	}
@@ -40,27 +47,29 @@ type sortKey struct{ low, high, at uint32 }
 
 func (k sortKey) value() uint64 { return uint64(k.high)<<32 | uint64(k.low) }
 
-func orderIntegers[N uint32 | uint64](keys []sortKey, ids []N) {
-	for i, id := range ids {
-		keys[i] = sortKey{uint32(id), uint32(uint64(id) >> 32), uint32(i)}
-	}
-	sortKeys(keys, make([]sortKey, len(keys)))
-}
-
-// orderNames sorts names that agree before depth, eight bytes at a time.
-func orderNames(keys, spare []sortKey, names []Name, depth int) {
+// orderStrings sorts values that agree before depth, eight bytes at a time.
+func orderStrings[S ~string](keys, spare []sortKey, values []S, depth int) {
 	const deepest = 256
 	if len(keys) < 16 || depth >= deepest {
 		slices.SortFunc(keys, func(a, b sortKey) int {
-			return cmp.Or(cmp.Compare(names[a.at], names[b.at]), cmp.Compare(a.at, b.at))
+			return cmp.Or(strings.Compare(string(values[a.at]), string(values[b.at])), cmp.Compare(a.at, b.at))
 		})
 		return
 	}
+	longest := 0
 	for i := range keys {
 		var word [8]byte
-		name := names[keys[i].at]
-		copy(word[:], name[min(depth, len(name)):])
+		value := values[keys[i].at]
+		if longest = max(longest, len(value)); len(value) >= depth+8 {
+			copy(word[:], value[depth:depth+8]) // one load
+		} else {
+			copy(word[:], value[min(depth, len(value)):])
+		}
 		keys[i].high, keys[i].low = binary.BigEndian.Uint32(word[:]), binary.BigEndian.Uint32(word[4:])
+	}
+	if longest <= depth { // they differ at most in trailing zeros
+		orderStrings(keys, spare, values, deepest)
+		return
 	}
 	sortKeys(keys, spare)
 	for len(keys) > 0 {
@@ -69,7 +78,7 @@ func orderNames(keys, spare []sortKey, names []Name, depth int) {
 			n++
 		}
 		if n > 1 {
-			orderNames(keys[:n], spare, names, depth+8)
+			orderStrings(keys[:n], spare, values, depth+8)
 		}
 		keys = keys[n:]
 	}
@@ -79,7 +88,12 @@ func orderNames(keys, spare []sortKey, names []Name, depth int) {
 func sortKeys(keys, spare []sortKey) {
 	const digitBits, digits = 11, 1 << 11
 	if len(keys) < digits/16 {
-		slices.SortStableFunc(keys, func(a, b sortKey) int { return cmp.Compare(a.value(), b.value()) })
+		for i, k := range keys {
+			for ; i > 0 && keys[i-1].value() > k.value(); i-- {
+				keys[i] = keys[i-1]
+			}
+			keys[i] = k
+		}
 		return
 	}
 	var varying uint64

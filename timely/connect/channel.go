@@ -35,11 +35,11 @@ const (
 // A channel cannot be read again, so checkpoints and rescaling are refused. A
 // program that can resend its input uses [timely.NewInput].
 func FromChannel[T any](g *timely.Graph, values <-chan T, epochs Epochs) timely.Stream[T] {
-	return feed(g, "channel", epochs, func(ctx context.Context, put func(T) bool) error {
-		for {
+	return feed(g, "channel", epochs, func(ctx context.Context, put func(...T) bool) error {
+		for run := make([]T, 0, 256); ; run = run[:0] {
 			select {
 			case value, ok := <-values:
-				if !ok || !put(value) {
+				if !ok || !put(takeReady(append(run, value), values)...) {
 					return nil
 				}
 			case <-ctx.Done():
@@ -49,22 +49,30 @@ func FromChannel[T any](g *timely.Graph, values <-chan T, epochs Epochs) timely.
 	})
 }
 
+// takeReady fills run with what a channel has now, which is much cheaper than a
+// select that may wait.
+func takeReady[T any](run []T, values <-chan T) []T {
+	for len(run) < cap(run) {
+		select {
+		case value, ok := <-values:
+			if !ok {
+				return run
+			}
+			run = append(run, value)
+		default:
+			return run
+		}
+	}
+	return run
+}
+
 // FromSeq is [FromChannel] for an iterator, which runs on a goroutine of its own
 // and may block. It is stopped at its next value once the computation ends.
 func FromSeq[T any](g *timely.Graph, values iter.Seq[T], epochs Epochs) timely.Stream[T] {
-	return feed(g, "iterator", epochs, func(_ context.Context, put func(T) bool) error {
-		values(put)
-		return nil
-	})
-}
-
-// FromSeq2 is [FromSeq] for an iterator whose first error ends the computation.
-func FromSeq2[T any](g *timely.Graph, values iter.Seq2[T, error], epochs Epochs) timely.Stream[T] {
-	return feed(g, "iterator", epochs, func(_ context.Context, put func(T) bool) error {
-		for value, err := range values {
-			if err != nil {
-				return fmt.Errorf("the iterator failed: %w", err)
-			} else if !put(value) {
+	return feed(g, "iterator", epochs, func(_ context.Context, put func(...T) bool) error {
+		one := make([]T, 1)
+		for one[0] = range values {
+			if !put(one...) {
 				break
 			}
 		}
@@ -72,7 +80,22 @@ func FromSeq2[T any](g *timely.Graph, values iter.Seq2[T, error], epochs Epochs)
 	})
 }
 
-func feed[T any](g *timely.Graph, name string, epochs Epochs, produce func(ctx context.Context, put func(T) bool) error) timely.Stream[T] {
+// FromSeq2 is [FromSeq] for an iterator whose first error ends the computation.
+func FromSeq2[T any](g *timely.Graph, values iter.Seq2[T, error], epochs Epochs) timely.Stream[T] {
+	return feed(g, "iterator", epochs, func(_ context.Context, put func(...T) bool) error {
+		one := make([]T, 1)
+		for value, err := range values {
+			if one[0] = value; err != nil {
+				return fmt.Errorf("the iterator failed: %w", err)
+			} else if !put(one...) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+func feed[T any](g *timely.Graph, name string, epochs Epochs, produce func(ctx context.Context, put func(...T) bool) error) timely.Stream[T] {
 	if epochs.Records < 0 || epochs.Every < 0 {
 		g.Root().Refuse(errors.New("the limits of an epoch must not be negative"))
 	}
@@ -85,7 +108,7 @@ func feed[T any](g *timely.Graph, name string, epochs Epochs, produce func(ctx c
 		q, clock, sent := newQueue[T](queuedRecords, v.Wake), beat.New(v, epochs.Every), 0
 		batch := make([]T, min(most, queuedRecords))
 		start := sync.OnceFunc(func() {
-			q.fill(v.Context(), func(ctx context.Context) error { return produce(ctx, func(value T) bool { return q.put(value) }) })
+			q.fill(v.Context(), func(ctx context.Context) error { return produce(ctx, q.put) })
 		})
 		return func(epoch uint64) (timely.Status, error) {
 			if start(); clock.Enter(epoch) {
@@ -133,10 +156,14 @@ func (c *channel[T]) Commit(ctx context.Context, epochs []timely.Epoch[T], next 
 		for _, record := range epoch.Records[c.taken:] {
 			select {
 			case c.to <- record:
-				c.taken++
-			case <-ctx.Done():
-				return context.Cause(ctx)
+			default: // a select that may wait costs several times as much
+				select {
+				case c.to <- record:
+				case <-ctx.Done():
+					return context.Cause(ctx)
+				}
 			}
+			c.taken++
 		}
 		c.position, c.taken = epoch.Number+1, 0
 	}

@@ -1,7 +1,6 @@
 package connect
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,16 +10,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/gyre/gyre/timely"
 )
 
-// File returns a destination that writes header and then what encode appends for
-// each epoch, compressed if path ends in .gz or .zst. It writes to path.partial, and
+// File returns a destination that writes header and then what encode writes for
+// each epoch, buffered, and compressed if path ends in .gz or .zst. It writes to path.partial, and
 // renames that once the computation has finished. A failed one leaves path.partial, unless
 // that has no record and no checkpoint needs it.
 //
@@ -28,14 +23,15 @@ import (
 // that encode gives the same bytes for the same records in any order. Its position
 // is kept in the folder .NAME.gyre beside it. "-" is standard output, which like a
 // pipe cannot be used with checkpoints.
-func File[T any](path string, header []byte, encode func(dst []byte, epoch timely.Epoch[T]) ([]byte, error)) timely.Destination[T] {
-	return &fileSink[T]{sink: sink{path: path, suffix: strings.ToLower(filepath.Ext(path)), mode: 0o666, header: header}, encode: encode}
+func File[T any](path string, header []byte, encode func(w io.Writer, epoch timely.Epoch[T]) error) timely.Destination[T] {
+	s := &fileSink[T]{sink: sink{path: path, mode: 0o666, header: header}, encode: encode}
+	s.packer = packer{open: compressorFor(path), write: s.write}
+	return s
 }
 
 type fileSink[T any] struct {
 	sink
-	encode func([]byte, timely.Epoch[T]) ([]byte, error)
-	text   []byte
+	encode func(io.Writer, timely.Epoch[T]) error
 }
 
 func (s *fileSink[T]) Commit(_ context.Context, epochs []timely.Epoch[T], next uint64) (err error) {
@@ -49,15 +45,13 @@ func (s *fileSink[T]) Commit(_ context.Context, epochs []timely.Epoch[T], next u
 		}
 	}
 	for _, epoch := range epochs {
-		if s.text, err = s.encode(s.text[:0], epoch); err != nil {
+		if err := s.encode(&s.packer, epoch); err != nil {
 			return err
 		}
-		if len(s.text) == 0 {
-			continue
-		}
-		s.used = true
-		if err := s.write(s.text); err != nil {
-			return err
+		if s.used = s.used || len(s.packer.text) > 0; len(s.packer.text) > 0 {
+			if err := s.packer.flush(); err != nil {
+				return err
+			}
 		}
 	}
 	s.at.Position = next
@@ -72,7 +66,6 @@ func (s *fileSink[T]) Commit(_ context.Context, epochs []timely.Epoch[T], next u
 // could keep.
 type sink struct {
 	path   string // once open, that of a link's target
-	suffix string // of the name that was given
 	mode   fs.FileMode
 	header []byte
 	ledger *ledger // with checkpoints
@@ -81,19 +74,16 @@ type sink struct {
 	direct bool     // file is not a regular one, and is written in place
 	opened bool
 	used   bool // it has more than a header
-
-	compressor interface {
-		io.WriteCloser
-		Reset(io.Writer)
-	}
-	compressed bytes.Buffer
+	packer packer
 }
 
 func (s *sink) partial() string { return s.path + ".partial" }
 
-func (s *sink) describe(err error) error {
+func (s *sink) describe(err error) error { return describeWriting(s.path, err) }
+
+func describeWriting(path string, err error) error {
 	if err != nil {
-		return fmt.Errorf("writing %s: %w", s.path, err)
+		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil
 }
@@ -149,8 +139,9 @@ func (s *sink) open(attempt timely.Attempt) (err error) {
 			s.file, err = os.OpenFile(s.partial(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, s.mode)
 		}
 	}
-	if err == nil && !resumed {
-		err = s.write(s.header)
+	if s.packer.text = s.packer.text[:0]; err == nil && !resumed {
+		s.packer.text = append(s.packer.text, s.header...)
+		err = s.packer.flush()
 	}
 	if err == nil && s.ledger != nil {
 		err = syncDir(filepath.Dir(s.path))
@@ -202,30 +193,7 @@ func (s *sink) reopenFinished() (err error) {
 	return s.resume()
 }
 
-// write adds text. Each is compressed by itself, so that the bytes do not depend
-// on how epochs were grouped into commits.
 func (s *sink) write(text []byte) (err error) {
-	if s.compressor == nil {
-		switch s.suffix {
-		case ".gz":
-			s.compressor = gzip.NewWriter(nil)
-		case ".zst":
-			if s.compressor, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true)); err != nil {
-				return err
-			}
-		}
-	}
-	if s.compressor != nil {
-		s.compressed.Reset()
-		s.compressor.Reset(&s.compressed)
-		if _, err := s.compressor.Write(text); err != nil {
-			return err
-		}
-		if err := s.compressor.Close(); err != nil {
-			return err
-		}
-		text = s.compressed.Bytes()
-	}
 	if s.direct {
 		_, err = s.file.Write(text)
 	} else {

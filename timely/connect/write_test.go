@@ -2,6 +2,7 @@ package connect_test
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/csv"
 	"encoding/json"
@@ -12,8 +13,10 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -39,6 +42,44 @@ func written[T any](t testing.TB, path string, workers int, records []T, write f
 	}), path, opts)
 	must(t, timely.Run(deadline(t), g, timely.Config{Workers: workers}))
 	return contents(t, path)
+}
+
+// Enough rows for several runs on each worker, and several compressed frames.
+func TestLargeOutputIsSortedByItsColumns(t *testing.T) {
+	type row struct {
+		Name  string
+		Count *int
+		Size  float64
+		At    time.Time
+	}
+	random, rows := rand.New(rand.NewPCG(5, 6)), make([]row, 60_000)
+	for i := range rows {
+		rows[i] = row{
+			[]string{"", "a", "a\x00", "a\x01", "ab", "é"}[random.IntN(6)], new(random.IntN(21) - 10),
+			float64(random.IntN(9)-4) * 2.5, time.Unix(random.Int64N(1e9)-5e8, random.Int64N(3)*5e8).UTC(),
+		}
+		if i%9 == 0 {
+			rows[i].Count = nil
+		}
+	}
+	path := filepath.Join(t.TempDir(), "rows.jsonl.gz")
+	packed := written(t, path, 1, rows, connect.WriteJSONLines, connect.WriteOptions{})
+	if written(t, path, 3, rows, connect.WriteJSONLines, connect.WriteOptions{}) != packed {
+		t.Error("the file depends on the workers")
+	}
+	slices.SortFunc(rows, func(a, b row) int {
+		least := new(math.MinInt)
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(*cmp.Or(a.Count, least), *cmp.Or(b.Count, least)), cmp.Compare(a.Size, b.Size), a.At.Compare(b.At))
+	})
+	var want bytes.Buffer
+	for _, r := range rows {
+		must(t, json.NewEncoder(&want).Encode(r))
+	}
+	text, err := gzip.NewReader(strings.NewReader(packed))
+	must(t, err)
+	if got, err := io.ReadAll(text); err != nil || !bytes.Equal(got, want.Bytes()) {
+		t.Errorf("got %.300s\nwant %.300s: %v", got, &want, err)
+	}
 }
 
 func TestWrittenRecordsReadBackEqual(t *testing.T) {
@@ -106,7 +147,10 @@ func TestAFailedRunLeavesTheEarlierFile(t *testing.T) {
 }
 
 func numbersFile(path string) timely.Destination[int] {
-	return connect.File(path, []byte("head\n"), func(dst []byte, e timely.Epoch[int]) ([]byte, error) { return fmt.Appendln(dst, e.Records), nil })
+	return connect.File(path, []byte("head\n"), func(w io.Writer, e timely.Epoch[int]) error {
+		_, err := fmt.Fprintln(w, e.Records)
+		return err
+	})
 }
 
 func commit(t *testing.T, to timely.Destination[int], from, next uint64) error {
