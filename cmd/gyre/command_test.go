@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,6 +13,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 	"time"
 
 	"github.com/gyre/gyre/internal/porttest"
@@ -83,6 +88,27 @@ func TestWordsOfSeveralFiles(t *testing.T) {
 	a, b := file(t, "a", "one two"), file(t, "b", "Two")
 	if got := everyShape(t, "two", "wordcount", a, b, "-", a); got != tabbed("one 2; two 4") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestWordsOfAnyLengthAndScript(t *testing.T) {
+	t.Parallel()
+	pieces := []string{"a", "Bc", "defghij", "É", "E\u0301", "\u212b", "Ж", "Ⱥ", "語", "\u1100\u1161", "𐐀", " ", "7", "’", "\n"}
+	for _, pieces := range [][]string{pieces, slices.Concat(pieces[:4], pieces[6:9], pieces[10:])} { // the second is composed
+		var text strings.Builder
+		for random := rand.New(rand.NewPCG(3, 4)); text.Len() < 20_000; {
+			text.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		counts, want := map[string]int{}, ""
+		for word := range strings.FieldsFuncSeq(norm.NFC.String(text.String()), func(r rune) bool { return !unicode.IsLetter(r) }) {
+			counts[strings.ToLower(word)]++
+		}
+		for _, word := range slices.Sorted(maps.Keys(counts)) {
+			want += fmt.Sprintf("%s\t%d\n", word, counts[word])
+		}
+		if got := everyShape(t, text.String(), "wordcount", "-"); got != want {
+			t.Errorf("got %.300q\nwant %.300q", got, want)
+		}
 	}
 }
 

@@ -5,14 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"io"
+	"math/bits"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
-// maxSortedEdges take 8 GiB.
+// maxSortedEdges take about 10 GiB.
 const maxSortedEdges = 1 << 30
 
 func init() { commands = append(commands, genCommand) }
@@ -61,39 +62,75 @@ func genCommand(in *invocation) *cobra.Command {
 		if s.bar.hide(); !s.first() {
 			return nil
 		}
-		return generate(ctx, s.out, graph, unsorted)
-	}})
-}
-
-func generate(ctx context.Context, out *output, graph graphio.Generator, unsorted bool) error {
-	batch := make([]graphio.Edge[uint32], 1<<17)
-	var held []uint64 // the first vertex above the second
-	if !unsorted {
-		held = make([]uint64, 0, graph.Edges())
-	}
-	for made := uint64(0); made < graph.Edges() && ctx.Err() == nil; {
-		n := graph.Fill(batch, made)
-		for _, e := range batch[:n] {
-			held = append(held, uint64(e.From)<<32|uint64(e.To))
-		}
-		if made += uint64(n); !unsorted {
-			if made < graph.Edges() {
-				continue
-			}
-			slices.Sort(held)
-		}
-		for edges := range slices.Chunk(held, len(batch)) {
-			err := writeInOrder(out, len(edges), func(text []byte, from, to int) []byte {
-				for _, e := range edges[from:to] {
-					text = append(appendInt(append(appendInt(text, uint32(e>>32)), '\t'), uint32(e)), '\n')
-				}
-				return text
-			})
-			if err := cmp.Or(err, ctx.Err()); err != nil {
+		if s.delivers() { // there is no computation to resume, or to open the file
+			if err := s.out.open(ctx, s.output, s.stdout); err != nil {
 				return err
 			}
 		}
-		held = held[:0]
+		each := inOrder
+		if unsorted {
+			each = eachBatch
+		}
+		return s.out.commit(func(w io.Writer) error {
+			return each(ctx, graph, func(edges []uint64) error { return writeEdges(w, edges) })
+		})
+	}})
+}
+
+// eachBatch passes on a graph's edges, each a word with the first vertex above the second.
+func eachBatch(ctx context.Context, graph graphio.Generator, use func(edges []uint64) error) error {
+	batch := make([]graphio.Edge[uint32], min(graph.Edges(), 1<<17))
+	words := make([]uint64, len(batch))
+	for made := uint64(0); made < graph.Edges(); made += uint64(len(batch)) {
+		n := graph.Fill(batch, made)
+		for i, e := range batch[:n] {
+			words[i] = uint64(e.From)<<32 | uint64(e.To)
+		}
+		if err := cmp.Or(use(words[:n]), ctx.Err()); err != nil {
+			return err
+		}
 	}
-	return ctx.Err()
+	return nil
+}
+
+// inOrder is eachBatch for sorted edges. It makes them twice, to count and then to fill
+// ranges of vertices, each of which is sorted in the cache.
+func inOrder(ctx context.Context, graph graphio.Generator, use func(edges []uint64) error) error {
+	const rangeBits = 8
+	shift := 32 + max(bits.Len64(graph.Nodes()-1)-rangeBits, 0)
+	var sizes [1 << rangeBits]int
+	var ranges [1 << rangeBits][]uint64
+	err := eachBatch(ctx, graph, func(edges []uint64) error {
+		for _, e := range edges {
+			sizes[e>>shift]++
+		}
+		return nil
+	})
+	for i, size := range sizes {
+		ranges[i] = make([]uint64, 0, size)
+	}
+	err = cmp.Or(err, eachBatch(ctx, graph, func(edges []uint64) error {
+		for _, e := range edges {
+			ranges[e>>shift] = append(ranges[e>>shift], e)
+		}
+		return nil
+	}))
+	var sorted []uint64
+	for i := 0; i < len(ranges) && err == nil; i++ {
+		sorted = sorted[:0]
+		for _, at := range graphio.Order(ranges[i]) {
+			sorted = append(sorted, ranges[i][at])
+		}
+		ranges[i], err = nil, cmp.Or(use(sorted), ctx.Err())
+	}
+	return err
+}
+
+func writeEdges(out io.Writer, edges []uint64) error {
+	return writeInOrder(out, len(edges), func(text []byte, from, to int) []byte {
+		for _, e := range edges[from:to] {
+			text = append(appendInt(append(appendInt(text, uint32(e>>32)), '\t'), uint32(e)), '\n')
+		}
+		return text
+	})
 }

@@ -17,40 +17,46 @@ var errReaderGone = errors.New("the output was closed")
 // An output is standard output or the file of -o.
 type output struct {
 	w    io.Writer
-	file timely.Destination[byte]
+	file timely.Destination[writing]
 	rows int
 	next uint64 // the epochs before this have been written
 }
+
+// A writing writes some whole rows.
+type writing func(w io.Writer) error
 
 func (o *output) open(ctx context.Context, path string, stdout io.Writer) error {
 	if o.w = stdout; path == "" || path == "-" {
 		return nil
 	}
-	file := connect.File(path, nil, func(dst []byte, text timely.Epoch[byte]) ([]byte, error) { return append(dst, text.Records...), nil })
-	if _, err := file.Open(ctx, timely.Attempt{}); err != nil {
-		return err
+	file := connect.File(path, nil, func(w io.Writer, epoch timely.Epoch[writing]) error {
+		o.w = w
+		return epoch.Records[0](o)
+	})
+	_, err := file.Open(ctx, timely.Attempt{})
+	if err == nil {
+		o.file = file
 	}
-	o.file, o.w = file, writerFunc(func(text []byte) error { return file.Commit(ctx, []timely.Epoch[byte]{{Records: text}}, 0) })
-	return nil
+	return err
 }
 
-type writerFunc func(text []byte) error
-
-func (f writerFunc) Write(text []byte) (int, error) {
-	if err := f(text); err != nil {
-		return 0, err
+// commit writes rows and flushes them.
+func (o *output) commit(write writing) (err error) {
+	if o.file == nil {
+		err = write(o)
+	} else {
+		err = o.file.Commit(context.Background(), []timely.Epoch[writing]{{Records: []writing{write}}}, 0)
 	}
-	return len(text), nil
+	if errors.Is(err, syscall.EPIPE) {
+		return errReaderGone
+	}
+	return err
 }
 
-// Write takes whole rows.
+// Write counts rows.
 func (o *output) Write(rows []byte) (int, error) {
 	o.rows += bytes.Count(rows, []byte{'\n'})
-	n, err := o.w.Write(rows)
-	if errors.Is(err, syscall.EPIPE) {
-		err = errReaderGone
-	}
-	return n, err
+	return o.w.Write(rows)
 }
 
 // close gives a complete file its name.
@@ -76,6 +82,6 @@ func emit[T any](s *session, result timely.Stream[T], write format[T]) *timely.P
 		}
 		s.bar.hide()
 		s.out.next = epoch + 1
-		return write(s.out, epoch, records)
+		return s.out.commit(func(w io.Writer) error { return write(w, epoch, records) })
 	})
 }

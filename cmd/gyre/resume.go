@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -54,9 +53,8 @@ func (f *recoveryFlags) check(flags *pflag.FlagSet) error {
 
 // resumption is what a session knows of its checkpoints.
 type resumption struct {
-	saved  map[string]string // the parameters of the one that it found
-	inputs xxh3.Hasher       // of the inputs that are read as a whole
-	grown  map[string]bool   // their parameters, where they have only been appended to
+	saved map[string]string // the parameters of the one that it found
+	grown map[string]bool   // the parameters of inputs that have only been appended to
 }
 
 func (s *session) checkpointed() bool { return s.recovery.checkpoint != "" }
@@ -110,7 +108,6 @@ func (s *session) noteInputs(paths []string) error {
 			return err
 		}
 		s.parameters[name], r.grown[name] = whole, start == r.saved[name]
-		_, _ = r.inputs.WriteString(whole)
 	}
 	return nil
 }
@@ -191,24 +188,11 @@ func (s *session) suspendOn(interrupt context.Context) (_ context.Context, relea
 
 // deliver is [emit] for a file that is to end the same whatever crashes.
 func deliver[T any](s *session, result timely.Stream[T], write format[T]) *timely.Probe {
-	file := connect.File(s.output, nil, func(dst []byte, epoch timely.Epoch[T]) ([]byte, error) {
-		text := bytes.NewBuffer(dst)
-		s.out.w = text
-		err := write(s.out, epoch.Number, epoch.Records)
-		return text.Bytes(), err
+	file := connect.File(s.output, nil, func(w io.Writer, epoch timely.Epoch[T]) error {
+		s.out.w = w
+		return write(s.out, epoch.Number, epoch.Records)
 	})
-	return timely.Deliver(result, "output", outputOf[T]{file, &s.resumption.inputs})
-}
-
-// outputOf makes a file start afresh when the inputs that it comes from have grown.
-type outputOf[T any] struct {
-	timely.Destination[T]
-	inputs *xxh3.Hasher
-}
-
-func (o outputOf[T]) Open(ctx context.Context, attempt timely.Attempt) (uint64, error) {
-	attempt.Job += fmt.Sprintf("%016x", o.inputs.Sum64())
-	return o.Destination.Open(ctx, attempt)
+	return timely.Deliver(result, "output", file)
 }
 
 // withCheckpointAdvice says what to do about a checkpoint that was refused.

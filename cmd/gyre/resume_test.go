@@ -116,6 +116,7 @@ func TestEveryJobResumesWhenItsInputHasGrown(t *testing.T) {
 	test("wider ids", "+ 4 5\ncommit\n", "- 0 1\ncommit\n+ 5 x\ncommit\n- 3 4\ncommit\n", func(t *testing.T, input string) []string {
 		return []string{"wcc", file(t, "graph", edges), "--changes", input}
 	})
+	test("gen", "", "", func(*testing.T, string) []string { return []string{"gen", "grid", "--nodes=4"} })
 	test("wordcount", "a b a\n", "b c\n", func(_ *testing.T, input string) []string { return []string{"wordcount", input} })
 	test("window", "t\n2024-01-01T00:00:00Z\n", "2024-01-01T00:30:00Z\n", func(_ *testing.T, input string) []string {
 		return []string{"window", input, "--time=t", "--tumble=1h"}

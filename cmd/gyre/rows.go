@@ -2,7 +2,9 @@ package main
 
 import (
 	"io"
+	"iter"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -43,21 +45,31 @@ func writeSorted[T any, N graphio.ID](w io.Writer, records []T, id func(T) N, en
 	}
 	order := graphio.Order(ids)
 	return writeInOrder(w, len(records), func(text []byte, from, to int) []byte {
-		run := make([]T, min(to-from, 256)) // fetched first, so that the cache misses overlap
-		for ; from < to; from += len(run) {
-			run = run[:min(len(run), to-from)]
-			for i, at := range order[from : from+len(run)] {
-				run[i] = records[at]
-			}
-			for _, record := range run {
-				text = appendRow(text, record)
-			}
+		for record := range fetched(records, order[from:to]) {
+			text = appendRow(text, record)
 		}
 		if to == len(records) {
 			text = append(text, ending...)
 		}
 		return text
 	})
+}
+
+// fetched yields the records at some positions. It loads them in runs, so that the cache misses overlap.
+func fetched[T any](records []T, positions []uint32) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		run := make([]T, min(len(positions), 256))
+		for positions := range slices.Chunk(positions, 256) {
+			for i, at := range positions {
+				run[i] = records[at]
+			}
+			for _, record := range run[:len(positions)] {
+				if !yield(record) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // writeInOrder writes n rows, which it has appended in ranges on every core.

@@ -1,24 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/gyre/gyre/exchange"
-	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect"
-	"github.com/gyre/gyre/timely/graph/graphio"
 	"github.com/gyre/gyre/timely/window"
 )
 
@@ -125,86 +118,4 @@ func withWindowFlags(err error) error {
 		return errors.New(advised)
 	}
 	return err
-}
-
-// emitFollowed is [emit] for a followed file. Its epochs end by the clock, and so
-// elsewhere after a process is lost, but its rows come again in the same order.
-func emitFollowed(s *session, results timely.Stream[windowRow], write format[windowRow]) {
-	last := windowRow{Window: window.Window{Start: window.Beginning}} // outlasts attempts
-	timely.Sink(results, "write new rows", exchange.Gather[windowRow](), func(v *timely.Vertex) timely.Recv[windowRow] {
-		v.Stateless()
-		epochs := scope.NewPerTime(v, func(t timely.Time, all *[]windowRow) error {
-			rows := slices.DeleteFunc(*all, func(r windowRow) bool { return compareRows(r, last) <= 0 })
-			if *all = rows[:0]; len(rows) == 0 {
-				return nil
-			}
-			s.bar.hide()
-			last = slices.MaxFunc(rows, compareRows)
-			return write(s.out, t.Epoch, rows)
-		})
-		return func(t timely.Time, batch []windowRow) error {
-			rows := epochs.At(t)
-			*rows = append(*rows, batch...)
-			return nil
-		}
-	})
-}
-
-func compareRows(a, b windowRow) int {
-	if a.Window == b.Window {
-		return compareKeys(a.Key, b.Key)
-	}
-	return cmp.Or(cmp.Compare(a.Window.Start, b.Window.Start), cmp.Compare(a.Window.End, b.Window.End))
-}
-
-func (w *windowJob) writeRows(out io.Writer, _ uint64, rows []windowRow) error {
-	slices.SortFunc(rows, compareRows)
-	return writeInOrder(out, len(rows), func(text []byte, from, to int) []byte {
-		var bounds []byte
-		for i, r := range rows[from:to] {
-			if i == 0 || r.Window != rows[from+i-1].Window {
-				bounds = append(r.Window.Start.Time().AppendFormat(bounds[:0], time.RFC3339Nano), '\t')
-				bounds = append(r.Window.End.Time().AppendFormat(bounds, time.RFC3339Nano), '\t')
-			}
-			text = appendInt(append(appendKey(append(text, bounds...), r.Key), '\t'), r.Value.First)
-			if w.sum != "" {
-				text = appendFloat(append(text, '\t'), r.Value.Second)
-			}
-			text = append(text, '\n')
-		}
-		return text
-	})
-}
-
-func appendKey(dst []byte, key string) []byte {
-	if !strings.ContainsAny(key, "\t\n\r\\") {
-		return append(dst, key...)
-	}
-	name, _ := graphio.ParseID[graphio.Name](key) // any text but the empty one is a name
-	return graphio.AppendID(dst, name)
-}
-
-// compareKeys puts integers first, by value, and then names, by bytes.
-func compareKeys(a, b string) int {
-	switch class := keyClass(a); {
-	case class != keyClass(b):
-		return cmp.Compare(class, keyClass(b))
-	case class == 1:
-		return strings.Compare(a, b)
-	case class == 0:
-		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
-	}
-	return cmp.Or(cmp.Compare(len(b), len(a)), strings.Compare(b, a))
-}
-
-// keyClass is -1 for a negative integer, 0 for any other, and 1 for a name such as 007.
-func keyClass(key string) int {
-	digits, negative := strings.CutPrefix(key, "-")
-	switch {
-	case digits == "" || digits[0]-'0' > 9 || key == "-0" || graphio.KindOf(digits) == graphio.NameIDs:
-		return 1
-	case negative:
-		return -1
-	}
-	return 0
 }

@@ -7,12 +7,10 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/unicode/norm"
 
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect/textfile"
 	"github.com/gyre/gyre/timely/graph/graphio"
@@ -37,74 +35,22 @@ type wordCount = timely.Pair[graphio.Name, int64]
 func wordcount(ctx context.Context, s *session, paths []string) error {
 	g := timely.NewGraph()
 	var open shared[*texts]
-	partial := timely.Source(g, "read words", func(v *timely.Vertex, out *timely.Output[wordCount]) timely.Pull {
-		v.Stateless()
+	stage := scope.NewStage(g.Root(), "read words")
+	short, long := scope.AddOutput[shortWord](stage), scope.AddOutput[graphio.Name](stage)
+	stage.Build(func(v *timely.Vertex) {
+		if v.Stateless(); v.Now().Epoch > 0 {
+			return
+		}
 		files := open.get(v, func() *texts { return newTexts(v.Context(), s, paths) })
-		return func(epoch uint64) (timely.Status, error) {
-			if epoch > 0 {
-				return timely.Done, nil
-			}
-			words := wordCounter{counts: map[string]*int64{}, out: out}
-			err := files.each(v.LocalWorkers(), words.count)
-			words.send()
-			return timely.Done, err
-		}
+		words := &wordSplitter{short: short.Open(v), long: long.Open(v)}
+		v.NotifyAt(v.Now())
+		v.OnNotify(func(timely.Time) error { return files.each(v.LocalWorkers(), words.split) })
 	})
-	add := func(total *int64, n int64) { *total += n }
-	emit(s, timely.Aggregate(partial, add, add), pairRows[graphio.Name](appendInt[int64]))
+	counts := timely.Map(timely.Count(short.Stream()), func(p timely.Pair[shortWord, int64]) wordCount {
+		return wordCount{Key: p.Key.name(), Value: p.Value}
+	})
+	emit(s, counts.Concat(timely.Count(long.Stream())), pairRows[graphio.Name](appendInt[int64]))
 	return s.compute(ctx, g, nil)
-}
-
-// A wordCounter counts one worker's words, so that it allocates only for a new one.
-type wordCounter struct {
-	counts map[string]*int64
-	word   []byte
-	out    *timely.Output[wordCount]
-}
-
-func (c *wordCounter) count(block textfile.Block) error {
-	for at, valid := 0, utf8.Valid(block.Text); !valid; {
-		r, size := utf8.DecodeRune(block.Text[at:])
-		if r == utf8.RuneError && size == 1 {
-			return block.ErrorAt(at, errors.New("the text is not UTF-8; convert it, for example with iconv -f WINDOWS-1252 -t UTF-8"))
-		}
-		at += size
-	}
-	text := norm.NFC.Bytes(block.Text) // an accent may be saved apart from its letter
-	// A block ends in a line end, and so does its last word.
-	for i, word := 0, c.word; i < len(text); i++ {
-		if b := text[i]; (b|0x20)-'a' < 26 {
-			word = append(word, b|0x20)
-			continue
-		} else if b >= utf8.RuneSelf {
-			r, size := utf8.DecodeRune(text[i:])
-			if i += size - 1; unicode.IsLetter(r) {
-				word = utf8.AppendRune(word, unicode.ToLower(r))
-				continue
-			}
-		}
-		if len(word) == 0 {
-			continue
-		}
-		if n := c.counts[string(word)]; n != nil {
-			*n++
-		} else {
-			c.counts[string(word)], c.word = new(int64(1)), word[:0]
-		}
-		word = word[:0]
-	}
-	if len(c.counts) > 1<<20 {
-		c.send()
-	}
-	return nil
-}
-
-func (c *wordCounter) send() {
-	for word, n := range c.counts {
-		name, _ := graphio.ParseID[graphio.Name](word) // any word is a name
-		c.out.Send(wordCount{Key: name, Value: *n})
-	}
-	clear(c.counts)
 }
 
 // texts is one process's pass over files, each open only while it is being read.
