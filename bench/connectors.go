@@ -40,13 +40,13 @@ func init() {
 		}
 	}
 	readOrders := func(t *Trial, g *timely.Graph, path string) {
-		tallyRecords(t, "rows", connect.Read[order](g, path, connect.Options{}))
+		tallyRecords(t, "rows", connect.Read[order](g, path, connect.ReadOptions{}))
 	}
 	lines := func(g *timely.Graph, n int, path string) {
 		connect.WriteLines(generate(g, n, func(i int) string { return strconv.FormatUint(draw(i), 10) }), path)
 	}
 	readLines := func(t *Trial, g *timely.Graph, path string) {
-		tallyRecords(t, "rows", connect.ReadLines(g, path, connect.Options{}))
+		tallyRecords(t, "rows", connect.ReadLines(g, path, connect.ReadOptions{}))
 	}
 	for _, f := range []fileCase{
 		{"csv", 1, orders(connect.WriteCSV[order]), readOrders},
@@ -119,7 +119,7 @@ func channels(ctx context.Context, t *Trial) error {
 		}
 		received <- rows
 	}()
-	elapsed, err := t.Time(ctx, func(g *timely.Graph) { connect.ToChannel(connect.FromChannel(g, in, connect.Epochs{}), out) })
+	elapsed, err := t.Time(ctx, func(g *timely.Graph) { connect.ToChannel(connect.FromChannel(g, in, timely.Cadence{}), out) })
 	if err == nil && t.First() {
 		*t.Tally("rows") = <-received
 	}

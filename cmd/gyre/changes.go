@@ -50,12 +50,12 @@ func follow[N graphio.ID](ctx context.Context, j *graphJob, build func(live.Job[
 func (f *follower[N]) job() live.Job[N] {
 	job := live.Job[N]{Name: f.name, Undirected: f.file.Undirected(), Iterations: f.iterations, Damping: f.damping}
 	if f.name == "sssp" {
-		edges, vertices := load(f.graphJob, f.g, (*graphio.Reader[N]).ReadWeighted)
+		edges, vertices := load(f.graphJob, f.g, graphio.ReadWeighted[N])
 		job.Vertices, job.Edges = vertices, timely.Map(edges, func(e graphio.WeightedEdge[N]) live.EdgeChange[N] {
 			return live.EdgeChange[N]{Edge: e, Copies: 1}
 		})
 	} else {
-		edges, vertices := load(f.graphJob, f.g, (*graphio.Reader[N]).Read)
+		edges, vertices := load(f.graphJob, f.g, graphio.Read[N])
 		job.Vertices, job.Edges = vertices, timely.Map(edges, func(e graphio.Edge[N]) live.EdgeChange[N] {
 			return live.EdgeChange[N]{Edge: graphio.WeightedEdge[N]{From: e.From, To: e.To}, Copies: 1}
 		})

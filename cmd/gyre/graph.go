@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
@@ -175,4 +176,11 @@ func (j *graphJob) run(ctx context.Context, given string) (err error) {
 func sourceID[N graphio.ID](j *graphJob) N {
 	id, _ := graphio.ParseID[N](j.source)
 	return id
+}
+
+// load reads the job's graph, and shows how far that has got.
+func load[N graphio.ID, E any](j *graphJob, g *timely.Graph, read func(*timely.Graph, *graphio.File) graphio.Streams[N, E]) (edges timely.Stream[E], vertices timely.Stream[N]) {
+	streams, size := read(g, j.file), j.file.Size()
+	j.bar.follow(func() (read, total int64) { return scaled(streams.Bytes(), size, j.config.Cluster.Processes()) })
+	return streams.Edges, streams.Vertices
 }

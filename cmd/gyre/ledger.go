@@ -2,12 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"sort"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect/textfile"
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
@@ -62,24 +61,20 @@ func countEdges[N graphio.ID](ctx context.Context, file *graphio.File, weighted 
 		return nil, err
 	}
 	c := &edgeCounts[N]{key: key, undirected: file.Undirected()}
-	scan := graphio.NewScan[N](ctx, file, 0, 1)
-	defer scan.Close()
-	reader, plain, edges := scan.Reader(), make([]graphio.Edge[N], 1024), make([]graphio.WeightedEdge[N], 1024)
-	for n := 0; err == nil; {
-		if weighted {
-			n, err = reader.ReadWeighted(edges)
-		} else {
-			n, err = reader.Read(plain)
-			for i, e := range plain[:n] {
-				edges[i] = graphio.WeightedEdge[N]{From: e.From, To: e.To, Weight: 1}
-			}
-		}
-		for _, e := range edges[:n] {
-			hash := c.hash(e)
-			c.buckets[hash>>56] = append(c.buckets[hash>>56], hash)
-		}
+	g := timely.NewGraph()
+	var edges timely.Stream[graphio.WeightedEdge[N]]
+	if weighted {
+		edges = graphio.ReadWeighted[N](g, file).Edges
+	} else {
+		edges = timely.Map(graphio.Read[N](g, file).Edges, func(e graphio.Edge[N]) graphio.WeightedEdge[N] {
+			return graphio.WeightedEdge[N]{From: e.From, To: e.To, Weight: 1}
+		})
 	}
-	if !errors.Is(err, io.EOF) {
+	timely.Inspect(edges, func(_ timely.Time, e graphio.WeightedEdge[N]) {
+		hash := c.hash(e)
+		c.buckets[hash>>56] = append(c.buckets[hash>>56], hash)
+	})
+	if err := timely.Run(ctx, g, timely.Config{Workers: 1}); err != nil {
 		return nil, err
 	}
 	for b, hashes := range &c.buckets {

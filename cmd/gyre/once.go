@@ -16,7 +16,7 @@ import (
 func once[N graphio.ID](ctx context.Context, j *graphJob) error {
 	g := timely.NewGraph()
 	graph := func() static.Graph[N] {
-		edges, vertices := load(j, g, (*graphio.Reader[N]).Read)
+		edges, vertices := load(j, g, graphio.Read[N])
 		return static.Graph[N]{Edges: edges, Vertices: vertices, Undirected: j.file.Undirected()}
 	}
 	switch s, ids := j.session, pairRows[N](graphio.AppendID[N]); j.name {
@@ -27,7 +27,7 @@ func once[N graphio.ID](ctx context.Context, j *graphJob) error {
 	case "bfs":
 		emit(s, fromSource(j, static.BFS(graph(), sourceID[N](j))), pairRows[N](appendInt[uint32]))
 	case "sssp":
-		edges, vertices := load(j, g, (*graphio.Reader[N]).ReadWeighted)
+		edges, vertices := load(j, g, graphio.ReadWeighted[N])
 		weighted := static.WeightedGraph[N]{Edges: edges, Vertices: vertices, Undirected: j.file.Undirected()}
 		emit(s, fromSource(j, static.SSSP(weighted, sourceID[N](j))), pairRows[N](appendFloat))
 	case "pagerank":

@@ -25,7 +25,7 @@ type windowJob struct {
 
 	own  []*pflag.Flag
 	kind window.Kind
-	read connect.Options
+	read connect.ReadOptions
 }
 
 func (w *windowJob) register(flags *pflag.FlagSet) {
@@ -49,8 +49,8 @@ func (w *windowJob) register(flags *pflag.FlagSet) {
 }
 
 var optionFlags = strings.NewReplacer(
-	"Options.DateOrder", "--date-order to dmy or mdy", "Options.DecimalMark", "--decimal-mark", "Options.Separator", "--delimiter",
-	"Options.TimeLayout", "--time-layout", "Options.TimeUnit", "--time-unit", "Options.Zone", "--zone",
+	"ReadOptions.DateOrder", "--date-order to dmy or mdy", "ReadOptions.DecimalMark", "--decimal-mark", "ReadOptions.Delimiter", "--delimiter",
+	"ReadOptions.TimeLayout", "--time-layout", "ReadOptions.TimeUnit", "--time-unit", "ReadOptions.Zone", "--zone",
 	" (a pointer field or an omitempty tag allows that)", "",
 )
 
@@ -85,9 +85,9 @@ func (w *windowJob) check([]string) error {
 func (w *windowJob) checkDelimiter() error {
 	switch d := w.delimiter; {
 	case d == "tab" || d == `\t`:
-		w.read.Separator = '\t'
+		w.read.Delimiter = '\t'
 	case len(d) == 1 && !strings.ContainsAny(d, "\"\r\n"):
-		w.read.Separator = d[0]
+		w.read.Delimiter = d[0]
 	case d != "":
 		return fmt.Errorf("--delimiter is %q: give one ASCII character, or tab", d)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gyre/gyre/internal/shared"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect/textfile"
@@ -34,14 +35,14 @@ type wordCount = timely.Pair[graphio.Name, int64]
 
 func wordcount(ctx context.Context, s *session, paths []string) error {
 	g := timely.NewGraph()
-	var open shared[*texts]
+	var open shared.Value[*texts]
 	stage := scope.NewStage(g.Root(), "read words")
 	short, long := scope.AddOutput[shortWord](stage), scope.AddOutput[graphio.Name](stage)
 	stage.Build(func(v *timely.Vertex) {
 		if v.Stateless(); v.Now().Epoch > 0 {
 			return
 		}
-		files := open.get(v, func() *texts { return newTexts(v.Context(), s, paths) })
+		files := open.Get(v, func() *texts { return newTexts(v.Context(), s, paths) })
 		words := &wordSplitter{short: short.Open(v), long: long.Open(v)}
 		v.NotifyAt(v.Now())
 		v.OnNotify(func(timely.Time) error { return files.each(v.LocalWorkers(), words.split) })

@@ -133,7 +133,7 @@ func TestTheLauncherReplacesAKilledChild(t *testing.T) {
 				_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 			}
 		})
-		timely.Deliver(w.build(numbers), "file", connect.File(job.output(), nil, printEpoch))
+		timely.Deliver(w.build(numbers), "file", connect.File(job.output(), nil, writeEpoch))
 		c, err := timely.Start(ctx, g, config)
 		if err != nil {
 			return err

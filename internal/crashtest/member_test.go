@@ -83,7 +83,7 @@ func (r role) play(ctx context.Context) (err error) {
 	} else {
 		numbers = w.source(g)
 	}
-	timely.Deliver(w.build(numbers), "file", connect.File(r.output(), nil, printEpoch))
+	timely.Deliver(w.build(numbers), "file", connect.File(r.output(), nil, writeEpoch))
 	fmt.Println("restoring")
 	c, err := timely.Start(ctx, g, config)
 	if err != nil {

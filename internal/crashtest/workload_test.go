@@ -3,6 +3,7 @@ package crashtest
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -184,6 +185,12 @@ func printEpoch(dst []byte, epoch timely.Epoch[string]) ([]byte, error) {
 		dst = fmt.Appendln(dst, epoch.Number, row)
 	}
 	return dst, nil
+}
+
+func writeEpoch(w io.Writer, epoch timely.Epoch[string]) error {
+	text, _ := printEpoch(nil, epoch)
+	_, err := w.Write(text)
+	return err
 }
 
 // want computes the output with plain loops and maps.

@@ -51,7 +51,7 @@ func BenchmarkRead(b *testing.B) {
 					b.ReportAllocs()
 					for b.Loop() {
 						g := timely.NewGraph()
-						timely.NewProbe(connect.Read[order](g, path, connect.Options{}))
+						timely.NewProbe(connect.Read[order](g, path, connect.ReadOptions{}))
 						must(b, timely.Run(b.Context(), g, timely.Config{Workers: workers}))
 					}
 					b.ReportMetric(rows*float64(b.N)/b.Elapsed().Seconds(), "records/s")
@@ -67,7 +67,7 @@ func BenchmarkCopyCSV(b *testing.B) {
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		g := timely.NewGraph()
-		connect.WriteCSV(connect.Read[order](g, path, connect.Options{}), filepath.Join(filepath.Dir(path), "copy"), connect.WriteOptions{})
+		connect.WriteCSV(connect.Read[order](g, path, connect.ReadOptions{}), filepath.Join(filepath.Dir(path), "copy"), connect.WriteOptions{})
 		must(b, timely.Run(b.Context(), g, timely.Config{Workers: 2}))
 	}
 }

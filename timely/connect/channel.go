@@ -8,21 +8,11 @@ import (
 	"io"
 	"iter"
 	"sync"
-	"time"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect/internal/beat"
 )
-
-// Epochs says when a channel's or an iterator's epochs end: at whichever limit
-// comes first. The zero value works.
-type Epochs struct {
-	// Records is the most in an epoch: 65,536 by default.
-	Records int
-	// Every is how long an epoch stays open: 100 ms by default.
-	Every time.Duration
-}
 
 const (
 	defaultEpochRecords = 1 << 16
@@ -30,12 +20,13 @@ const (
 )
 
 // FromChannel streams what a channel receives, until it is closed. In a cluster the
-// stream is the union of the processes' channels.
+// stream is the union of the processes' channels. A zero field of the cadence stands for
+// 65,536 records, or 100 ms.
 //
 // A channel cannot be read again, so checkpoints and rescaling are refused. A
 // program that can resend its input uses [timely.NewInput].
-func FromChannel[T any](g *timely.Graph, values <-chan T, epochs Epochs) timely.Stream[T] {
-	return feed(g, "channel", epochs, func(ctx context.Context, put func(...T) bool) error {
+func FromChannel[T any](g *timely.Graph, values <-chan T, cadence timely.Cadence) timely.Stream[T] {
+	return feed(g, "channel", cadence, func(ctx context.Context, put func(...T) bool) error {
 		for run := make([]T, 0, 256); ; run = run[:0] {
 			select {
 			case value, ok := <-values:
@@ -68,8 +59,8 @@ func takeReady[T any](run []T, values <-chan T) []T {
 
 // FromSeq is [FromChannel] for an iterator, which runs on a goroutine of its own
 // and may block. It is stopped at its next value once the computation ends.
-func FromSeq[T any](g *timely.Graph, values iter.Seq[T], epochs Epochs) timely.Stream[T] {
-	return feed(g, "iterator", epochs, func(_ context.Context, put func(...T) bool) error {
+func FromSeq[T any](g *timely.Graph, values iter.Seq[T], cadence timely.Cadence) timely.Stream[T] {
+	return feed(g, "iterator", cadence, func(_ context.Context, put func(...T) bool) error {
 		one := make([]T, 1)
 		for one[0] = range values {
 			if !put(one...) {
@@ -81,8 +72,8 @@ func FromSeq[T any](g *timely.Graph, values iter.Seq[T], epochs Epochs) timely.S
 }
 
 // FromSeq2 is [FromSeq] for an iterator whose first error ends the computation.
-func FromSeq2[T any](g *timely.Graph, values iter.Seq2[T, error], epochs Epochs) timely.Stream[T] {
-	return feed(g, "iterator", epochs, func(_ context.Context, put func(...T) bool) error {
+func FromSeq2[T any](g *timely.Graph, values iter.Seq2[T, error], cadence timely.Cadence) timely.Stream[T] {
+	return feed(g, "iterator", cadence, func(_ context.Context, put func(...T) bool) error {
 		one := make([]T, 1)
 		for value, err := range values {
 			if one[0] = value; err != nil {
@@ -95,17 +86,17 @@ func FromSeq2[T any](g *timely.Graph, values iter.Seq2[T, error], epochs Epochs)
 	})
 }
 
-func feed[T any](g *timely.Graph, name string, epochs Epochs, produce func(ctx context.Context, put func(...T) bool) error) timely.Stream[T] {
-	if epochs.Records < 0 || epochs.Every < 0 {
+func feed[T any](g *timely.Graph, name string, cadence timely.Cadence, produce func(ctx context.Context, put func(...T) bool) error) timely.Stream[T] {
+	if cadence.Records < 0 || cadence.Every < 0 {
 		g.Root().Refuse(errors.New("the limits of an epoch must not be negative"))
 	}
-	most := cmp.Or(epochs.Records, defaultEpochRecords)
+	most := cmp.Or(cadence.Records, defaultEpochRecords)
 	values := timely.Source(g, name, func(v *timely.Vertex, out *timely.Output[T]) timely.Pull {
 		refuseReplay(v, "a Go "+name)
 		if v.Worker()%v.LocalWorkers() != 0 {
 			return func(uint64) (timely.Status, error) { return timely.Done, nil }
 		}
-		q, clock, sent := newQueue[T](queuedRecords, v.Wake), beat.New(v, epochs.Every), 0
+		q, clock, sent := newQueue[T](queuedRecords, v.Wake), beat.New(v, cadence.Every), 0
 		batch := make([]T, min(most, queuedRecords))
 		start := sync.OnceFunc(func() {
 			q.fill(v.Context(), func(ctx context.Context) error { return produce(ctx, q.put) })

@@ -15,7 +15,7 @@ const (
 	maxTitleLines = 100
 	// sampleRows is how many rows may settle a file's notation.
 	sampleRows = 1000
-	separators = ",;\t|"
+	delimiters = ",;\t|"
 )
 
 // A headError is a fault at an offset in the start of a file.
@@ -35,23 +35,23 @@ type header struct {
 
 // findHeader finds the header in the start of a file. Any lines above it are a
 // title. If there is none, it returns the fault of the likeliest line.
-func findHeader(text []byte, fields []field, o *Options) (header, *headError) {
-	candidates := separators
-	if o.Separator != 0 {
-		candidates = string(o.Separator)
+func findHeader(text []byte, fields []field, o *ReadOptions) (header, *headError) {
+	candidates := delimiters
+	if o.Delimiter != 0 {
+		candidates = string(o.Delimiter)
 	}
 	var best header
 	var r rows
 	for at, tried := 0, 0; at < len(text) && tried <= maxTitleLines && (best.names == nil || best.err != nil); {
 		line, rest := textfile.CutLine(text[at:])
-		if len(line) == len("sep=;") && strings.EqualFold(string(line[:4]), "sep=") && checkSeparator(line[4]) == nil {
-			if o.Separator == 0 {
+		if len(line) == len("sep=;") && strings.EqualFold(string(line[:4]), "sep=") && checkDelimiter(line[4]) == nil {
+			if o.Delimiter == 0 {
 				candidates = string(line[4:])
 			}
 		} else if len(trimBlanks(line)) > 0 {
 			tried++
-			for _, separator := range []byte(candidates) {
-				r.reset(text[at:], separator)
+			for _, delimiter := range []byte(candidates) {
+				r.reset(text[at:], delimiter)
 				if h := readHeader(&r, at, fields, o.Header); best.names == nil || h.beats(&best) {
 					best = h
 				}
@@ -65,7 +65,7 @@ func findHeader(text []byte, fields []field, o *Options) (header, *headError) {
 	if best.err != nil {
 		return header{}, &headError{best.start, best.err}
 	}
-	r.reset(text[best.end:], best.Separator)
+	r.reset(text[best.end:], best.Delimiter)
 	best.learn(&r, fields)
 	return best, nil
 }
@@ -80,7 +80,7 @@ func (h *header) beats(other *header) bool {
 // readHeader tries the first row as the header or, given names, as the first data.
 func readHeader(r *rows, start int, fields []field, given []string) header {
 	err := r.next()
-	h := header{layout: layout{Syntax: csvSyntax, Separator: r.separator}, start: start, end: start + r.at, names: r.strings()}
+	h := header{layout: layout{Syntax: csvSyntax, Delimiter: r.delimiter}, start: start, end: start + r.at, names: r.strings()}
 	if given != nil {
 		if h.names, h.end = given, start; r.width() >= len(given) {
 			h.found++
@@ -173,9 +173,9 @@ func newCSVDecoder[T any](fields []field) *csvDecoder[T] {
 	return d
 }
 
-func (d *csvDecoder[T]) decode(b *block, o *Options, to *outputs[T]) error {
+func (d *csvDecoder[T]) decode(b *block, o *ReadOptions, to *outputs[T]) error {
 	r := &d.rows
-	r.reset(b.Text, b.Layout.Separator)
+	r.reset(b.Text, b.Layout.Delimiter)
 	d.parser = o.parser(&b.Layout)
 	for r.at < len(r.text) {
 		start := r.at

@@ -26,10 +26,10 @@ type encoder[T any] struct {
 func newEncoder[T any](s syntax, opts WriteOptions) (*encoder[T], error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), s, opts.Columns)
 	e := &encoder[T]{fields: fields, options: opts}
-	e.options.Separator = cmp.Or(opts.Separator, ',')
-	// A spreadsheet may split at another separator than ours, and would then take
+	e.options.Delimiter = cmp.Or(opts.Delimiter, ',')
+	// A spreadsheet may split at another delimiter than ours, and would then take
 	// what follows it for a cell.
-	for _, c := range []byte("\"\r\n,;\t" + string(e.options.Separator)) {
+	for _, c := range []byte("\"\r\n,;\t" + string(e.options.Delimiter)) {
 		e.special[c] = true
 	}
 	for _, f := range fields {
@@ -43,7 +43,7 @@ func newEncoder[T any](s syntax, opts WriteOptions) (*encoder[T], error) {
 func (e *encoder[T]) header() (row []byte) {
 	for i, f := range e.fields {
 		if i > 0 {
-			row = append(row, e.options.Separator)
+			row = append(row, e.options.Delimiter)
 		}
 		row = e.appendCell(row, []byte(f.name), true)
 	}
@@ -55,7 +55,7 @@ func (e *encoder[T]) appendRow(dst []byte, record T) (_ []byte, err error) {
 	e.record = record
 	for i, get := range e.getters {
 		if i > 0 {
-			dst = append(dst, e.options.Separator)
+			dst = append(dst, e.options.Delimiter)
 		}
 		if e.text, _, err = get(e.text[:0]); err != nil {
 			return dst, fmt.Errorf("%s: %w", e.fields[i].name, err)
@@ -79,7 +79,7 @@ func (e *encoder[T]) appendCell(dst, text []byte, isText bool) []byte {
 	guarded := isText && !e.options.Verbatim && isFormula(text)
 	quoted := guarded || text[0] == ' ' || text[len(text)-1] == ' '
 	for _, c := range text {
-		quoted = quoted || e.special[c] && (isText || c == e.options.Separator)
+		quoted = quoted || e.special[c] && (isText || c == e.options.Delimiter)
 	}
 	if !quoted {
 		return append(dst, text...)

@@ -17,7 +17,7 @@ func ExampleReadCSV() {
 		Amount float64
 	}
 	g := timely.NewGraph()
-	sales := connect.ReadCSV[Sale](g, "testdata/sales.csv", connect.Options{Rejects: func(bad timely.Stream[connect.BadRecord]) {
+	sales := connect.ReadCSV[Sale](g, "testdata/sales.csv", connect.ReadOptions{Rejects: func(bad timely.Stream[connect.BadRecord]) {
 		timely.Inspect(bad, func(_ timely.Time, r connect.BadRecord) { fmt.Printf("line %d: %s\n", r.Position, r.Cause) })
 	}})
 	totals := timely.Sum(timely.Map(sales, func(s Sale) timely.Pair[string, float64] {
@@ -37,7 +37,7 @@ func ExampleReadCSV() {
 func ExampleFromSeq() {
 	type Square struct{ N, Square int }
 	g := timely.NewGraph()
-	numbers := connect.FromSeq(g, slices.Values([]int{1, 2, 3}), connect.Epochs{})
+	numbers := connect.FromSeq(g, slices.Values([]int{1, 2, 3}), timely.Cadence{})
 	connect.WriteJSONLines(timely.Map(numbers, func(n int) Square { return Square{n, n * n} }), "-", connect.WriteOptions{})
 	if err := timely.Run(context.Background(), g, timely.Config{}); err != nil {
 		log.Fatal(err)

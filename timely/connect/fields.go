@@ -80,7 +80,7 @@ func fieldsOf(t reflect.Type, s syntax, columns map[string]string) ([]field, err
 	for _, goName := range slices.Sorted(maps.Keys(columns)) {
 		i := slices.IndexFunc(all, func(f field) bool { return f.goName == goName })
 		if i < 0 {
-			return nil, fmt.Errorf("%v has no field %q, which Options.Columns names", t, goName)
+			return nil, fmt.Errorf("%v has no field %q, which the option Columns names", t, goName)
 		}
 		if all[i].name, all[i].mayBeAbsent = columns[goName], false; all[i].name == "-" {
 			all = slices.Delete(all, i, i+1)

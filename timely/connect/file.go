@@ -196,7 +196,7 @@ func (f *file) next(r *reading, size int, hurried bool) (block, error) {
 
 func (l *layout) whole(text []byte) int {
 	if l.Syntax == csvSyntax {
-		return wholeRows(text, l.Separator)
+		return wholeRows(text, l.Delimiter)
 	}
 	return wholeLines(text)
 }
@@ -242,7 +242,7 @@ func (f *file) readHead(r *reading) (progress bool, err error) {
 	isJSON := r.syntax == jsonSyntax || r.syntax == unknownSyntax && looksLikeJSON(start)
 	if !isJSON {
 		var h header
-		h, fault = findHeader(text, r.csv, &r.Options)
+		h, fault = findHeader(text, r.csv, &r.ReadOptions)
 		f.Layout, f.Names, skip = h.layout, h.names, h.end
 		// What stands above the first object is then a bad record, not a bad header.
 		isJSON = r.syntax == unknownSyntax && fault != nil && looksLikeJSON(text[fault.at:])

@@ -12,7 +12,7 @@ import (
 
 // NewJSONDecoder returns a function that reads one JSON object as [ReadJSONLines]
 // reads a line, for sources of other kinds. The function is for one goroutine.
-func NewJSONDecoder[T any](opts Options) (func(object []byte) (T, error), error) {
+func NewJSONDecoder[T any](opts ReadOptions) (func(object []byte) (T, error), error) {
 	fields, err := fieldsOf(reflect.TypeFor[T](), jsonSyntax, opts.Columns)
 	if err = errors.Join(err, opts.check()); err != nil {
 		return nil, err
@@ -150,13 +150,13 @@ func newJSONDecoder[T any](fields []field) *jsonDecoder[T] {
 	return d
 }
 
-func (d *jsonDecoder[T]) use(o *Options, l *layout) {
+func (d *jsonDecoder[T]) use(o *ReadOptions, l *layout) {
 	d.strings = o.parser(l)
 	d.numbers = d.strings
 	d.numbers.Mark = '.'
 }
 
-func (d *jsonDecoder[T]) decode(b *block, o *Options, to *outputs[T]) error {
+func (d *jsonDecoder[T]) decode(b *block, o *ReadOptions, to *outputs[T]) error {
 	d.use(o, &b.Layout)
 	for text := b.Text; len(text) > 0; {
 		line, rest := textfile.CutLine(text)

@@ -58,7 +58,7 @@ func (p *tap[T]) expect(want ...string) {
 func TestFollowingGrowthRotationAndTruncation(t *testing.T) {
 	path := save(t, "app.log", "")
 	p := startTap(t, timely.Config{Workers: 2}, func(g *timely.Graph) timely.Stream[note] {
-		return connect.ReadCSV[note](g, path, connect.Options{Follow: true, EpochEvery: quickly})
+		return connect.ReadCSV[note](g, path, connect.ReadOptions{Follow: true, EpochEvery: quickly})
 	})
 	appendTo(t, path, "\ufeffid,text\n1,a\n2,\"half\n")
 	p.expect("{1 a}")
@@ -88,7 +88,7 @@ func TestFollowingGrowthRotationAndTruncation(t *testing.T) {
 func TestFollowingAGlobFindsNewFilesAndReadsRenamedOnesOnce(t *testing.T) {
 	dir := t.TempDir()
 	p := startTap(t, timely.Config{Workers: 2}, func(g *timely.Graph) timely.Stream[string] {
-		return connect.ReadLines(g, filepath.Join(dir, "*"), connect.Options{Follow: true, EpochEvery: quickly})
+		return connect.ReadLines(g, filepath.Join(dir, "*"), connect.ReadOptions{Follow: true, EpochEvery: quickly})
 	})
 	appendTo(t, filepath.Join(dir, "a"), "1\n")
 	p.expect("1")
@@ -102,7 +102,7 @@ func TestFollowingAGlobFindsNewFilesAndReadsRenamedOnesOnce(t *testing.T) {
 func TestAQuietFileFallsIdleAndWakes(t *testing.T) {
 	path := save(t, "log", `{"id":1,"text":"a"}`+"\n")
 	p := startTap(t, timely.Config{Workers: 1}, func(g *timely.Graph) timely.Stream[window.SplitRecord[note]] {
-		return connect.ReadSplits[note](g, path, connect.Options{Follow: true, EpochEvery: quickly, IdleAfter: 200 * time.Millisecond})
+		return connect.ReadSplits[note](g, path, connect.ReadOptions{Follow: true, EpochEvery: quickly, IdleAfter: 200 * time.Millisecond})
 	})
 	is := func(n note, signal window.Signal) string {
 		return fmt.Sprint(window.SplitRecord[note]{Value: n, Signal: signal})
@@ -127,7 +127,7 @@ func stdin(t *testing.T) *os.File {
 func TestAPipeGivesRecordsWhileItStaysOpen(t *testing.T) {
 	w := stdin(t)
 	p := startTap(t, timely.Config{Workers: 2}, func(g *timely.Graph) timely.Stream[note] {
-		return connect.Read[note](g, "-", connect.Options{EpochEvery: quickly})
+		return connect.Read[note](g, "-", connect.ReadOptions{EpochEvery: quickly})
 	})
 	fmt.Fprint(w, "Title\nid,text\n1,a\n2,")
 	p.expect("{1 a}")
@@ -147,16 +147,16 @@ func TestAPipeGivesRecordsWhileItStaysOpen(t *testing.T) {
 func TestAQuietSourceStallsNothing(t *testing.T) {
 	quiet, busy := make(chan string), save(t, "busy", strings.Repeat("a\n", 500))
 	startTap(t, timely.Config{Workers: 3}, func(g *timely.Graph) timely.Stream[string] {
-		return connect.FromChannel(g, quiet, connect.Epochs{Every: time.Hour}).Concat(
-			connect.ReadLines(g, save(t, "quiet", ""), connect.Options{Follow: true, Interleave: true, EpochEvery: time.Hour}),
-			connect.ReadLines(g, busy, connect.Options{EpochBytes: 1}))
+		return connect.FromChannel(g, quiet, timely.Cadence{Every: time.Hour}).Concat(
+			connect.ReadLines(g, save(t, "quiet", ""), connect.ReadOptions{Follow: true, Interleave: true, EpochEvery: time.Hour}),
+			connect.ReadLines(g, busy, connect.ReadOptions{EpochBytes: 1}))
 	}).expect(slices.Repeat([]string{"a"}, 500)...)
 }
 
 func TestAQuietSourceKeepsUpWithTheHostAndNoMore(t *testing.T) {
 	g, ctx := timely.NewGraph(), deadline(t)
 	_, sent := timely.NewInput[int](g, "host")
-	probe := timely.NewProbe(sent.Concat(connect.FromChannel(g, make(chan int), connect.Epochs{Every: time.Hour})))
+	probe := timely.NewProbe(sent.Concat(connect.FromChannel(g, make(chan int), timely.Cadence{Every: time.Hour})))
 	run, err := timely.Start(ctx, g, timely.Config{Workers: 2})
 	must(t, err)
 	defer run.Close()
@@ -170,7 +170,7 @@ func TestAQuietSourceKeepsUpWithTheHostAndNoMore(t *testing.T) {
 
 func TestChannelToChannel(t *testing.T) {
 	g, in, out := timely.NewGraph(), make(chan int), make(chan int)
-	connect.ToChannel(timely.Map(connect.FromChannel(g, in, connect.Epochs{Every: quickly}), func(n int) int { return -n }), out)
+	connect.ToChannel(timely.Map(connect.FromChannel(g, in, timely.Cadence{Every: quickly}), func(n int) int { return -n }), out)
 	done := make(chan error)
 	go func() { done <- timely.Run(deadline(t), g, timely.Config{Workers: 2}) }()
 	for n := range 3 {
@@ -187,20 +187,20 @@ func TestChannelToChannel(t *testing.T) {
 
 func TestIteratorsEndEpochsByCount(t *testing.T) {
 	epochs, err := byEpoch(t, 2, func(g *timely.Graph) timely.Stream[int] {
-		return connect.FromSeq(g, slices.Values([]int{1, 2, 3, 4, 5}), connect.Epochs{Records: 2, Every: time.Hour})
+		return connect.FromSeq(g, slices.Values([]int{1, 2, 3, 4, 5}), timely.Cadence{Records: 2, Every: time.Hour})
 	})
 	expect(t, []string{fmt.Sprint(epochs)}, err, "map[0:[1 2] 1:[3 4] 2:[5]]")
 }
 
 func TestAnIteratorsFailureEndsTheComputation(t *testing.T) {
 	_, err := gather(t, 2, func(g *timely.Graph) timely.Stream[int] {
-		return connect.FromSeq2(g, func(yield func(int, error) bool) { _ = yield(1, nil) && yield(0, io.EOF) }, connect.Epochs{})
+		return connect.FromSeq2(g, func(yield func(int, error) bool) { _ = yield(1, nil) && yield(0, io.EOF) }, timely.Cadence{})
 	})
 	if !errors.Is(err, io.EOF) {
 		t.Fatal(err)
 	}
 	_, err = gather(t, 2, func(g *timely.Graph) timely.Stream[int] {
-		return connect.FromSeq(g, func(func(int) bool) { panic("broken") }, connect.Epochs{})
+		return connect.FromSeq(g, func(func(int) bool) { panic("broken") }, timely.Cadence{})
 	})
 	expectError(t, err, "broken", "live_test.go")
 }
@@ -213,7 +213,7 @@ func TestAnEndlessIteratorIsStopped(t *testing.T) {
 			for n := 0; yield(n); {
 				n++
 			}
-		}, connect.Epochs{Records: 1})
+		}, timely.Cadence{Records: 1})
 	})
 	p.expect("0", "1", "2")
 	must(t, p.run.Close())

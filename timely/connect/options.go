@@ -11,16 +11,16 @@ import (
 	"github.com/gyre/gyre/timely/connect/internal/cell"
 )
 
-// Options adjust a reader. The zero value works.
-type Options struct {
+// ReadOptions adjust a reader. The zero value works.
+type ReadOptions struct {
 	// Columns maps the names of Go fields to the columns or JSON keys that fill
 	// them, in place of their tags. Those must exist. "-" leaves a field unread.
 	Columns map[string]string
 	// Header names the columns of a CSV file that has no header row.
 	Header []string
-	// Separator divides CSV cells. By default it is whichever of comma, semicolon,
+	// Delimiter divides CSV cells. By default it is whichever of comma, semicolon,
 	// tab and bar divides the header.
-	Separator byte
+	Delimiter byte
 
 	// DecimalMark is '.' or ','. It settles numbers such as 1.234.
 	DecimalMark byte
@@ -65,7 +65,7 @@ const (
 	MonthFirst DateOrder = cell.MonthFirst
 )
 
-// SpreadsheetDays is the [Options.TimeUnit] of serial dates such as 45322.5.
+// SpreadsheetDays is the [ReadOptions.TimeUnit] of serial dates such as 45322.5.
 const SpreadsheetDays = cell.SpreadsheetDays
 
 // An AmbiguityError is a value with two readings. It ends the computation even
@@ -89,36 +89,36 @@ const (
 	maxEpochBytes     = 1 << 30
 )
 
-func (o *Options) check() error {
+func (o *ReadOptions) check() error {
 	switch o.TimeUnit {
 	case 0, time.Second, time.Millisecond, time.Microsecond, time.Nanosecond, SpreadsheetDays:
 	default:
-		return fmt.Errorf("the value of Options.TimeUnit is %v, not a second, millisecond, microsecond, nanosecond or SpreadsheetDays", o.TimeUnit)
+		return fmt.Errorf("the value of ReadOptions.TimeUnit is %v, not a second, millisecond, microsecond, nanosecond or SpreadsheetDays", o.TimeUnit)
 	}
 	switch {
 	case o.DecimalMark != 0 && o.DecimalMark != '.' && o.DecimalMark != ',':
-		return fmt.Errorf("the value of Options.DecimalMark is %q, not '.' or ','", o.DecimalMark)
+		return fmt.Errorf("the value of ReadOptions.DecimalMark is %q, not '.' or ','", o.DecimalMark)
 	case o.DateOrder > MonthFirst:
-		return errors.New("the value of Options.DateOrder is not DayFirst or MonthFirst")
+		return errors.New("the value of ReadOptions.DateOrder is not DayFirst or MonthFirst")
 	case o.EpochBytes < 0 || o.EpochBytes > maxEpochBytes:
-		return fmt.Errorf("the value of Options.EpochBytes is %d: the limit is 1 GiB", o.EpochBytes)
+		return fmt.Errorf("the value of ReadOptions.EpochBytes is %d: the limit is 1 GiB", o.EpochBytes)
 	case o.EpochEvery < 0 || o.IdleAfter < 0:
-		return errors.New("the value of Options.EpochEvery or Options.IdleAfter is negative")
+		return errors.New("the value of ReadOptions.EpochEvery or ReadOptions.IdleAfter is negative")
 	}
-	return checkSeparator(o.Separator)
+	return checkDelimiter(o.Delimiter)
 }
 
-func checkSeparator(separator byte) error {
-	if separator >= 0x80 || strings.IndexByte("\"\r\n", separator) >= 0 {
-		return fmt.Errorf("%q cannot separate cells", separator)
+func checkDelimiter(delimiter byte) error {
+	if delimiter >= 0x80 || strings.IndexByte("\"\r\n", delimiter) >= 0 {
+		return fmt.Errorf("%q cannot separate cells", delimiter)
 	}
 	return nil
 }
 
 // parser reads values by the options and, where those are silent, by the layout.
-func (o *Options) parser(l *layout) cell.Parser {
+func (o *ReadOptions) parser(l *layout) cell.Parser {
 	return cell.Parser{
-		Mark: cmp.Or(o.DecimalMark, l.Mark), LikelyPoint: l.Syntax == jsonSyntax || l.Separator == ',',
+		Mark: cmp.Or(o.DecimalMark, l.Mark), LikelyPoint: l.Syntax == jsonSyntax || l.Delimiter == ',',
 		Order: cmp.Or(o.DateOrder, l.Order), Layout: o.TimeLayout, Unit: o.TimeUnit, Zone: o.Zone,
 	}
 }

@@ -26,34 +26,34 @@ import (
 )
 
 // ReadCSV reads the rows below a CSV file's header.
-func ReadCSV[T any](g *timely.Graph, path string, opts Options) timely.Stream[T] {
-	records, _ := read[T](g, &reading{path: path, syntax: csvSyntax, Options: opts})
+func ReadCSV[T any](g *timely.Graph, path string, opts ReadOptions) timely.Stream[T] {
+	records, _ := read[T](g, &reading{path: path, syntax: csvSyntax, ReadOptions: opts})
 	return records
 }
 
 // ReadJSONLines reads a file with one JSON object on each line.
-func ReadJSONLines[T any](g *timely.Graph, path string, opts Options) timely.Stream[T] {
-	records, _ := read[T](g, &reading{path: path, syntax: jsonSyntax, Options: opts})
+func ReadJSONLines[T any](g *timely.Graph, path string, opts ReadOptions) timely.Stream[T] {
+	records, _ := read[T](g, &reading{path: path, syntax: jsonSyntax, ReadOptions: opts})
 	return records
 }
 
 // Read is [ReadJSONLines] for each file whose text starts as JSON does, and
 // [ReadCSV] for any other.
-func Read[T any](g *timely.Graph, path string, opts Options) timely.Stream[T] {
-	records, _ := read[T](g, &reading{path: path, Options: opts})
+func Read[T any](g *timely.Graph, path string, opts ReadOptions) timely.Stream[T] {
+	records, _ := read[T](g, &reading{path: path, ReadOptions: opts})
 	return records
 }
 
 // ReadSplits is [Read] for [window.FromSplits], which then keeps a watermark for
 // each file, so that one file's events never make another's late.
-func ReadSplits[T any](g *timely.Graph, path string, opts Options) timely.Stream[window.SplitRecord[T]] {
-	_, records := read[T](g, &reading{path: path, splits: true, Options: opts})
+func ReadSplits[T any](g *timely.Graph, path string, opts ReadOptions) timely.Stream[window.SplitRecord[T]] {
+	_, records := read[T](g, &reading{path: path, splits: true, ReadOptions: opts})
 	return records
 }
 
 // ReadLines reads a file's lines, without their ends.
-func ReadLines(g *timely.Graph, path string, opts Options) timely.Stream[string] {
-	lines, _ := read[string](g, &reading{path: path, syntax: lineSyntax, Options: opts})
+func ReadLines(g *timely.Graph, path string, opts ReadOptions) timely.Stream[string] {
+	lines, _ := read[string](g, &reading{path: path, syntax: lineSyntax, ReadOptions: opts})
 	return lines
 }
 
@@ -68,7 +68,7 @@ const (
 
 // reading is what all the vertices of one reader know.
 type reading struct {
-	Options
+	ReadOptions
 	path      string
 	syntax    syntax
 	splits    bool
@@ -78,7 +78,7 @@ type reading struct {
 // A layout is what the start of a file says of the rest.
 type layout struct {
 	Syntax    syntax
-	Separator byte
+	Delimiter byte
 	Mark      byte
 	Order     DateOrder
 	Width     int   // of a row
@@ -170,12 +170,12 @@ func (p *parser[T]) parse(b *block) error {
 		if p.csvDecoder == nil {
 			p.csvDecoder = newCSVDecoder[T](p.csv)
 		}
-		return p.csvDecoder.decode(b, &p.Options, &p.outputs)
+		return p.csvDecoder.decode(b, &p.ReadOptions, &p.outputs)
 	case b.Layout.Syntax == jsonSyntax:
 		if p.jsonDecoder == nil {
 			p.jsonDecoder = newJSONDecoder[T](p.json)
 		}
-		return p.jsonDecoder.decode(b, &p.Options, &p.outputs)
+		return p.jsonDecoder.decode(b, &p.ReadOptions, &p.outputs)
 	default:
 		out := any(p.plain).(*timely.Output[string])
 		for text := b.Text; len(text) > 0; {

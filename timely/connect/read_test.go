@@ -46,7 +46,7 @@ func TestCSVEqualsEncodingCSVAndEpochsDependOnlyOnTheText(t *testing.T) {
 		var text strings.Builder
 		var notes []note
 		w := csv.NewWriter(&text)
-		w.Comma, w.UseCRLF = rapid.SampledFrom([]rune(",;\t")).Draw(rt, "separator"), rapid.Bool().Draw(rt, "CRLF")
+		w.Comma, w.UseCRLF = rapid.SampledFrom([]rune(",;\t")).Draw(rt, "delimiter"), rapid.Bool().Draw(rt, "CRLF")
 		must(t, w.Write([]string{"text", "id"}))
 		for i, cell := range rapid.SliceOfN(rapid.StringMatching(`([a,;"\n é]{0,20}[b"\n])?`), 1, 30).Draw(rt, "cells") {
 			must(t, w.Write([]string{cell, strconv.Itoa(i)}))
@@ -56,7 +56,7 @@ func TestCSVEqualsEncodingCSVAndEpochsDependOnlyOnTheText(t *testing.T) {
 			notes = append(notes, note{i, cell})
 		}
 		w.Flush()
-		opts := connect.Options{EpochBytes: rapid.IntRange(1, 100).Draw(rt, "epoch bytes")}
+		opts := connect.ReadOptions{EpochBytes: rapid.IntRange(1, 100).Draw(rt, "epoch bytes")}
 		read := func(text string, workers int) map[uint64][]string {
 			path := filepath.Join(dir, "notes")
 			must(t, os.WriteFile(path, []byte(text), 0o600))
@@ -114,7 +114,7 @@ func drawEverything(t *rapid.T) everything {
 }
 
 func TestJSONEqualsEncodingJSON(t *testing.T) {
-	decode, err := connect.NewJSONDecoder[everything](connect.Options{})
+	decode, err := connect.NewJSONDecoder[everything](connect.ReadOptions{})
 	must(t, err)
 	rapid.Check(t, func(t *rapid.T) {
 		want := drawEverything(t)
@@ -132,7 +132,7 @@ func FuzzJSONIsValidAsEncodingJSONSays(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	decode, err := connect.NewJSONDecoder[struct{ Unlikely json.RawMessage }](connect.Options{})
+	decode, err := connect.NewJSONDecoder[struct{ Unlikely json.RawMessage }](connect.ReadOptions{})
 	must(f, err)
 	f.Fuzz(func(t *testing.T, text []byte) {
 		valid := json.Valid(text) && bytes.TrimSpace(text)[0] == '{'
@@ -159,7 +159,7 @@ func TestRejectsHaveTheirLines(t *testing.T) {
 		for _, size := range []int{1, 2, 3, 5, 7, 0} {
 			path := save(t, "n", text)
 			got, err := gather(t, 2, func(g *timely.Graph) (all timely.Stream[string]) {
-				good := connect.Read[positive](g, path, connect.Options{EpochBytes: size, Rejects: func(bad timely.Stream[connect.BadRecord]) {
+				good := connect.Read[positive](g, path, connect.ReadOptions{EpochBytes: size, Rejects: func(bad timely.Stream[connect.BadRecord]) {
 					all = timely.Map(bad, func(b connect.BadRecord) string { return fmt.Sprint(b.Position, " ", b.Text, " ", b.Cause) })
 				}})
 				return all.Concat(timely.Map(good, func(p positive) string { return fmt.Sprint(p) }))
@@ -173,7 +173,7 @@ func TestLinesKeepEmptyOnesAtEveryBlockSize(t *testing.T) {
 	path := save(t, "lines", "a\r\n\r\n b \rc\n\nd")
 	for size := range 8 {
 		got, err := gather(t, 2, func(g *timely.Graph) timely.Stream[string] {
-			return connect.ReadLines(g, path, connect.Options{EpochBytes: size})
+			return connect.ReadLines(g, path, connect.ReadOptions{EpochBytes: size})
 		})
 		expect(t, got, err, "a", "", " b ", "c", "", "d")
 	}
@@ -188,19 +188,19 @@ func TestGlobs(t *testing.T) {
 		appendTo(t, filepath.Join(dir, name), text)
 	}
 	must(t, os.Mkdir(filepath.Join(dir, "folder"), 0o700))
-	read := func(pattern string, opts connect.Options) ([]string, error) {
+	read := func(pattern string, opts connect.ReadOptions) ([]string, error) {
 		return gather(t, 3, func(g *timely.Graph) timely.Stream[note] {
 			return connect.Read[note](g, filepath.Join(dir, pattern), opts)
 		})
 	}
 	for _, interleave := range []bool{false, true} {
-		got, err := read("*", connect.Options{Interleave: interleave})
+		got, err := read("*", connect.ReadOptions{Interleave: interleave})
 		expect(t, got, err, "{1 a}", "{2 b}", "{3 c}", "{4 d}")
 	}
-	got, err := read("f[1]", connect.Options{})
+	got, err := read("f[1]", connect.ReadOptions{})
 	expect(t, got, err, "{4 d}")
 	for pattern, want := range map[string]string{"*.txt": "no file matches", "z": "z: no such file", "folder": "is a directory", "[": "syntax error"} {
-		_, err = read(pattern, connect.Options{})
+		_, err = read(pattern, connect.ReadOptions{})
 		expectError(t, err, want)
 	}
 }
@@ -216,7 +216,7 @@ func TestEachFileHasItsOwnWatermark(t *testing.T) {
 	}
 	for _, interleave := range []bool{false, true} {
 		late, err := gather(t, 2, func(g *timely.Graph) timely.Stream[window.Event[struct{ ID int64 }]] {
-			records := connect.ReadSplits[struct{ ID int64 }](g, filepath.Join(dir, "*"), connect.Options{EpochBytes: 64, Interleave: interleave})
+			records := connect.ReadSplits[struct{ ID int64 }](g, filepath.Join(dir, "*"), connect.ReadOptions{EpochBytes: 64, Interleave: interleave})
 			_, late := window.FromSplits(records, func(r struct{ ID int64 }) time.Time { return time.Unix(r.ID, 0) }, 0)
 			return late.Events
 		})
@@ -226,13 +226,13 @@ func TestEachFileHasItsOwnWatermark(t *testing.T) {
 
 func TestMistakesAreRefusedWhenBuilt(t *testing.T) {
 	for want, build := range map[string]func(*timely.Graph){
-		"must be structs":   func(g *timely.Graph) { connect.ReadCSV[int](g, "x", connect.Options{}) },
-		"no exported field": func(g *timely.Graph) { connect.ReadCSV[struct{}](g, "x", connect.Options{}) },
+		"must be structs":   func(g *timely.Graph) { connect.ReadCSV[int](g, "x", connect.ReadOptions{}) },
+		"no exported field": func(g *timely.Graph) { connect.ReadCSV[struct{}](g, "x", connect.ReadOptions{}) },
 		`has no field "Txt"`: func(g *timely.Graph) {
-			connect.Read[note](g, "x", connect.Options{Columns: map[string]string{"Txt": "t"}})
+			connect.Read[note](g, "x", connect.ReadOptions{Columns: map[string]string{"Txt": "t"}})
 		},
-		"Options.TimeUnit": func(g *timely.Graph) { connect.Read[note](g, "x", connect.Options{TimeUnit: time.Hour}) },
-		"cannot separate":  func(g *timely.Graph) { connect.Read[note](g, "x", connect.Options{Separator: '"'}) },
+		"ReadOptions.TimeUnit": func(g *timely.Graph) { connect.Read[note](g, "x", connect.ReadOptions{TimeUnit: time.Hour}) },
+		"cannot separate":      func(g *timely.Graph) { connect.Read[note](g, "x", connect.ReadOptions{Delimiter: '"'}) },
 	} {
 		g := timely.NewGraph()
 		build(g)
@@ -250,7 +250,7 @@ func TestTaxis(t *testing.T) {
 		Total  float64
 	}
 	g, trips, onTheDay, total := timely.NewGraph(), 0, 0, 0.0
-	timely.Subscribe(connect.ReadCSV[trip](g, filepath.Join(data, "events", "taxis.csv"), connect.Options{}), func(_ uint64, records []trip) error {
+	timely.Subscribe(connect.ReadCSV[trip](g, filepath.Join(data, "events", "taxis.csv"), connect.ReadOptions{}), func(_ uint64, records []trip) error {
 		for _, r := range records {
 			if trips, total = trips+1, total+r.Total; r.Pickup.Format(time.DateOnly) == "2019-03-14" {
 				onTheDay++

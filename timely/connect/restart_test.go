@@ -15,7 +15,7 @@ func TestAChannelGoesOnAfterARestart(t *testing.T) {
 	for _, next := range []string{"2", "3", "4"} {
 		appendTo(t, in, next+"\n")
 		g, out := timely.NewGraph(), make(chan string, 10)
-		connect.ToChannel(connect.ReadLines(g, in, connect.Options{}), out)
+		connect.ToChannel(connect.ReadLines(g, in, connect.ReadOptions{}), out)
 		must(t, timely.Run(deadline(t), g, checkpointed(store, 2)))
 		var got []string
 		for line := range out {
@@ -32,13 +32,13 @@ func TestANewVersionFindsItsOwnColumns(t *testing.T) {
 	run := func(column string, write connect.WriteOptions) error {
 		g, config := timely.NewGraph(), checkpointed(store, 2)
 		config.Checkpoints.Version, config.Checkpoints.Rebuild = column, true
-		connect.WriteCSV(connect.ReadCSV[note](g, in, connect.Options{Columns: map[string]string{"Text": column}}), out, write)
+		connect.WriteCSV(connect.ReadCSV[note](g, in, connect.ReadOptions{Columns: map[string]string{"Text": column}}), out, write)
 		return timely.Run(deadline(t), g, config)
 	}
 	must(t, run("old", connect.WriteOptions{}))
 	appendTo(t, in, "2,c,d\n")
 	expectError(t, run("none", connect.WriteOptions{}), `there is no column "none"`)
-	expectError(t, run("new", connect.WriteOptions{Separator: ';'}), "its header is not the one written before")
+	expectError(t, run("new", connect.WriteOptions{Delimiter: ';'}), "its header is not the one written before")
 	must(t, run("new", connect.WriteOptions{}))
 	expect(t, []string{contents(t, out)}, nil, "ID,Text\n1,a\n2,d\n")
 }
@@ -52,7 +52,7 @@ func TestOutputKeepsItsLinkAndStaysPrivate(t *testing.T) {
 	for _, config := range []timely.Config{{Workers: 1}, resumable, resumable} {
 		appendTo(t, in, "x\n")
 		g := timely.NewGraph()
-		connect.WriteLines(connect.ReadLines(g, in, connect.Options{}), link)
+		connect.WriteLines(connect.ReadLines(g, in, connect.ReadOptions{}), link)
 		must(t, timely.Run(deadline(t), g, config))
 		want += "x\n"
 		expect(t, []string{contents(t, target)}, nil, want)

@@ -38,7 +38,7 @@ func TestInterruptedRunsEndAsAnUndisturbedOne(t *testing.T) {
 			g := timely.NewGraph()
 			var seen atomic.Int64
 			var running atomic.Pointer[timely.Computation]
-			notes := connect.ReadCSV[note](g, filepath.Join(dir, "in*"), connect.Options{EpochBytes: 150, Interleave: interleave})
+			notes := connect.ReadCSV[note](g, filepath.Join(dir, "in*"), connect.ReadOptions{EpochBytes: 150, Interleave: interleave})
 			connect.WriteCSV(timely.Inspect(notes, func(timely.Time, note) {
 				if c := running.Load(); crashAfter > 0 && (c == nil || c.Recovery().Checkpoints == 0) {
 					time.Sleep(100 * time.Microsecond)
@@ -95,7 +95,7 @@ func TestAppendedInputIsReadAndChangedInputRefused(t *testing.T) {
 		in, out, store := save(t, "in", before), filepath.Join(t.TempDir(), "out"), checkpoint.Memory()
 		run := func(workers int) error {
 			g := timely.NewGraph()
-			connect.WriteCSV(connect.ReadCSV[note](g, in+"*", connect.Options{}), out, connect.WriteOptions{})
+			connect.WriteCSV(connect.ReadCSV[note](g, in+"*", connect.ReadOptions{}), out, connect.WriteOptions{})
 			return timely.Run(deadline(t), g, checkpointed(store, workers))
 		}
 		must(t, run(2))
@@ -112,7 +112,7 @@ func TestAppendedInputIsReadAndChangedInputRefused(t *testing.T) {
 func TestAFollowerResumesAcrossOneRotation(t *testing.T) {
 	path, store := save(t, "app.log", "1\n"), checkpoint.Memory()
 	follow := func(g *timely.Graph) timely.Stream[string] {
-		return connect.ReadLines(g, path, connect.Options{Follow: true, EpochEvery: quickly})
+		return connect.ReadLines(g, path, connect.ReadOptions{Follow: true, EpochEvery: quickly})
 	}
 	see := func(want ...string) {
 		p := startTap(t, checkpointed(store, 2), follow)
@@ -141,9 +141,9 @@ func TestAFollowerResumesAcrossOneRotation(t *testing.T) {
 func TestWhatCannotBeReplayedIsRefused(t *testing.T) {
 	stdin(t)
 	for want, build := range map[string]func(*timely.Graph) timely.Stream[string]{
-		"a pipe": func(g *timely.Graph) timely.Stream[string] { return connect.ReadLines(g, "-", connect.Options{}) },
+		"a pipe": func(g *timely.Graph) timely.Stream[string] { return connect.ReadLines(g, "-", connect.ReadOptions{}) },
 		"a Go channel": func(g *timely.Graph) timely.Stream[string] {
-			return connect.FromChannel(g, make(chan string), connect.Epochs{})
+			return connect.FromChannel(g, make(chan string), timely.Cadence{})
 		},
 	} {
 		g := timely.NewGraph()

@@ -18,7 +18,7 @@ var (
 type rows struct {
 	text      []byte // ends in a line end
 	at        int
-	separator byte
+	delimiter byte
 
 	// Cell i of the current row is cells[bounds[i]:bounds[i+1]-1].
 	cells    []byte
@@ -27,7 +27,7 @@ type rows struct {
 	unquoted []byte
 }
 
-func (r *rows) reset(text []byte, separator byte) { r.text, r.at, r.separator = text, 0, separator }
+func (r *rows) reset(text []byte, delimiter byte) { r.text, r.at, r.delimiter = text, 0, delimiter }
 
 func (r *rows) width() int { return len(r.bounds) - 1 }
 
@@ -72,18 +72,18 @@ func bytesBelow(word uint64, limit byte) uint64 {
 
 // next moves to the next row. Rows without quotes, eight bytes at a time.
 func (r *rows) next() error {
-	text, separator := r.text, r.separator
-	separators := lowBits * uint64(separator)
+	text, delimiter := r.text, r.delimiter
+	delimiters := lowBits * uint64(delimiter)
 	bounds := r.bounds[:0]
 	bounds = append(bounds, r.at)
 	for i := r.at; i+8 <= len(text); i += 8 {
 		word := binary.LittleEndian.Uint64(text[i : i+8])
-		hits := bytesBelow(word^separators, 1) | bytesBelow(word^lowBits*'"', 1) | bytesBelow(word, '\r'+1)
+		hits := bytesBelow(word^delimiters, 1) | bytesBelow(word^lowBits*'"', 1) | bytesBelow(word, '\r'+1)
 		for ; hits != 0; hits &= hits - 1 {
 			shift := bits.TrailingZeros64(hits) & 56
 			after := i + shift>>3 + 1
 			switch byte(word >> shift) {
-			case separator:
+			case delimiter:
 				bounds = append(bounds, after)
 			case '\n', '\r':
 				bounds = append(bounds, after)
@@ -108,11 +108,11 @@ func skipLineEnd(text []byte, i int) int {
 
 // nextQuoted reads any row, copying its cells.
 func (r *rows) nextQuoted() (err error) {
-	text, i, separator := r.text, r.at, r.separator
+	text, i, delimiter := r.text, r.at, r.delimiter
 	cells, bounds := r.unquoted[:0], r.bounds[:0]
 	bounds = append(bounds, 0)
 	for {
-		for isBlank(text[i], separator) {
+		for isBlank(text[i], delimiter) {
 			i++
 		}
 		quoted := text[i] == '"'
@@ -132,11 +132,11 @@ func (r *rows) nextQuoted() (err error) {
 			cells, i = append(cells, inside...), end+1
 		}
 		start := i
-		for text[i] != separator && text[i] != '\n' && text[i] != '\r' {
+		for text[i] != delimiter && text[i] != '\n' && text[i] != '\r' {
 			i++
 		}
 		end := i
-		for end > start && isBlank(text[end-1], separator) {
+		for end > start && isBlank(text[end-1], delimiter) {
 			end--
 		}
 		if end > start {
@@ -144,8 +144,8 @@ func (r *rows) nextQuoted() (err error) {
 				err = errAfterQuote
 			}
 		}
-		cells = append(cells, separator)
-		if bounds = append(bounds, len(cells)); text[i] != separator {
+		cells = append(cells, delimiter)
+		if bounds = append(bounds, len(cells)); text[i] != delimiter {
 			r.cells, r.unquoted, r.bounds, r.trimmed, r.at = cells, cells, bounds, true, skipLineEnd(text, i)
 			return err
 		}
@@ -153,7 +153,7 @@ func (r *rows) nextQuoted() (err error) {
 	}
 }
 
-func isBlank(c, separator byte) bool { return (c == ' ' || c == '\t') && c != separator }
+func isBlank(c, delimiter byte) bool { return (c == ' ' || c == '\t') && c != delimiter }
 
 // closingQuote returns the index of the quote that closes the one at open, or -1,
 // and whether there are doubled quotes between them.
@@ -171,7 +171,7 @@ func closingQuote(text []byte, open int) (end int, doubled bool) {
 
 // wholeRows returns the length of the rows that text holds to their line ends. It
 // visits only the quotes, so one reader keeps many parsers busy.
-func wholeRows(text []byte, separator byte) int {
+func wholeRows(text []byte, delimiter byte) int {
 	whole := 0
 	for i, outside := 0, 0; ; {
 		n := bytes.IndexByte(text[i:], '"')
@@ -183,10 +183,10 @@ func wholeRows(text []byte, separator byte) int {
 		}
 		quote := i + n
 		before := quote - 1
-		for before >= 0 && isBlank(text[before], separator) {
+		for before >= 0 && isBlank(text[before], delimiter) {
 			before--
 		}
-		if i = quote + 1; before >= 0 && text[before] != separator && text[before] != '\n' && text[before] != '\r' {
+		if i = quote + 1; before >= 0 && text[before] != delimiter && text[before] != '\n' && text[before] != '\r' {
 			continue
 		}
 		if end := wholeLines(text[outside:quote]); end > 0 {

@@ -16,7 +16,7 @@ type sale struct {
 	Amount float64
 }
 
-func readSales(t *testing.T, text string, opts connect.Options) ([]string, error) {
+func readSales(t *testing.T, text string, opts connect.ReadOptions) ([]string, error) {
 	path := save(t, "sales.txt", text)
 	return gather(t, 2, func(g *timely.Graph) timely.Stream[sale] { return connect.Read[sale](g, path, opts) })
 }
@@ -27,7 +27,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	swap := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
 	for name, c := range map[string]struct {
 		text string
-		opts connect.Options
+		opts connect.ReadOptions
 	}{
 		"clean":            {text: clean},
 		"Windows":          {text: "\ufeff" + swap("\n", "\r\n")},
@@ -49,11 +49,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"JSON":             {text: object + `{"sold_at":1706724000,"amount":-0.25}`},
 		"JSON, loosely": {text: "\n" + ` { "Amount" : "1,234.5", "x": [{"y":"}"}], "SHOP":"Zo\u00eb", "soldAt": "2024-01-02 09:30" } ` +
 			"\r\n\r\n" + `{"sold_at":"1/31/2024 18:00","shop":null,"amount":-25e-2}` + "\r\n"},
-		"no header":    {swap("sold_at,shop,amount\n", "", ",", ";"), connect.Options{Header: []string{"SoldAt", "Shop", "Amount"}}},
-		"other names":  {swap("sold_at", "when", "amount", "€"), connect.Options{Columns: map[string]string{"SoldAt": "When", "Amount": "€"}}},
-		"local times":  {swap("09:30", "10:30", "18:00", "19:00"), connect.Options{Zone: time.FixedZone("", 3600)}},
-		"serial dates": {swap("2024-01-02 09:30:00", "45293.3958333333", "2024-01-31 18:00:00", "45322.75"), connect.Options{TimeUnit: connect.SpreadsheetDays}},
-		"layout":       {swap("2024-01-", "202401", ":00,", ",", ":", ""), connect.Options{TimeLayout: "20060102 1504"}},
+		"no header":    {swap("sold_at,shop,amount\n", "", ",", ";"), connect.ReadOptions{Header: []string{"SoldAt", "Shop", "Amount"}}},
+		"other names":  {swap("sold_at", "when", "amount", "€"), connect.ReadOptions{Columns: map[string]string{"SoldAt": "When", "Amount": "€"}}},
+		"local times":  {swap("09:30", "10:30", "18:00", "19:00"), connect.ReadOptions{Zone: time.FixedZone("", 3600)}},
+		"serial dates": {swap("2024-01-02 09:30:00", "45293.3958333333", "2024-01-31 18:00:00", "45322.75"), connect.ReadOptions{TimeUnit: connect.SpreadsheetDays}},
+		"layout":       {swap("2024-01-", "202401", ":00,", ",", ":", ""), connect.ReadOptions{TimeLayout: "20060102 1504"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := readSales(t, c.text, c.opts)
@@ -65,24 +65,24 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestAmbiguityNamesItsOption(t *testing.T) {
 	for _, c := range []struct {
 		row, option string
-		settled     connect.Options
+		settled     connect.ReadOptions
 		want        string
 	}{
-		{"01/02/2024;a;1", "DateOrder", connect.Options{DateOrder: connect.DayFirst}, "2024-02-01 00:00:00 +0000 UTC a 1"},
-		{"01/02/2024;a;1", "DateOrder", connect.Options{DateOrder: connect.MonthFirst}, "2024-01-02 00:00:00 +0000 UTC a 1"},
-		{"13/02/24;a;1", "DateOrder", connect.Options{DateOrder: connect.DayFirst}, "2024-02-13 00:00:00 +0000 UTC a 1"},
-		{"2024-01-02;a;1.234", "DecimalMark", connect.Options{DecimalMark: ','}, "2024-01-02 00:00:00 +0000 UTC a 1234"},
-		{"2024-01-02;a;1,234", "DecimalMark", connect.Options{DecimalMark: ','}, "2024-01-02 00:00:00 +0000 UTC a 1.234"},
-		{"45293;a;1", "TimeUnit", connect.Options{TimeUnit: time.Second}, "1970-01-01 12:34:53 +0000 UTC a 1"},
+		{"01/02/2024;a;1", "DateOrder", connect.ReadOptions{DateOrder: connect.DayFirst}, "2024-02-01 00:00:00 +0000 UTC a 1"},
+		{"01/02/2024;a;1", "DateOrder", connect.ReadOptions{DateOrder: connect.MonthFirst}, "2024-01-02 00:00:00 +0000 UTC a 1"},
+		{"13/02/24;a;1", "DateOrder", connect.ReadOptions{DateOrder: connect.DayFirst}, "2024-02-13 00:00:00 +0000 UTC a 1"},
+		{"2024-01-02;a;1.234", "DecimalMark", connect.ReadOptions{DecimalMark: ','}, "2024-01-02 00:00:00 +0000 UTC a 1234"},
+		{"2024-01-02;a;1,234", "DecimalMark", connect.ReadOptions{DecimalMark: ','}, "2024-01-02 00:00:00 +0000 UTC a 1.234"},
+		{"45293;a;1", "TimeUnit", connect.ReadOptions{TimeUnit: time.Second}, "1970-01-01 12:34:53 +0000 UTC a 1"},
 		{
 			"2024-01-02 00:00 IST;a;1", "Zone",
-			connect.Options{TimeLayout: "2006-01-02 15:04 MST", Zone: time.FixedZone("IST", 7200)},
+			connect.ReadOptions{TimeLayout: "2006-01-02 15:04 MST", Zone: time.FixedZone("IST", 7200)},
 			"2024-01-01 22:00:00 +0000 UTC a 1",
 		},
 	} {
 		text := "sold_at;shop;amount\n" + c.row + "\n"
-		_, err := readSales(t, text, connect.Options{Rejects: func(timely.Stream[connect.BadRecord]) {}})
-		if expectError(t, err, "sales.txt:2: ", "Options."+c.option); !errors.As(err, new(*connect.AmbiguityError)) {
+		_, err := readSales(t, text, connect.ReadOptions{Rejects: func(timely.Stream[connect.BadRecord]) {}})
+		if expectError(t, err, "sales.txt:2: ", "ReadOptions."+c.option); !errors.As(err, new(*connect.AmbiguityError)) {
 			t.Errorf("%v is no AmbiguityError", err)
 		}
 		got, err := readSales(t, text, c.settled)
@@ -114,7 +114,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		object + `{"sold_at":"2024-01-02","amount":[1]}`:    ":2: Amount: the value is an object or array",
 		head + "\"" + strings.Repeat("x\n", 8<<20+8) + "\n": ":4: the record is longer than the limit of 16 MiB",
 	} {
-		_, err := readSales(t, text, connect.Options{})
+		_, err := readSales(t, text, connect.ReadOptions{})
 		expectError(t, err, "sales.txt"+want)
 	}
 }

@@ -13,8 +13,8 @@ type WriteOptions struct {
 	// Columns maps the names of Go fields to columns or JSON keys, in place of their
 	// tags. "-" leaves a field out.
 	Columns map[string]string
-	// Separator divides CSV cells: a comma by default.
-	Separator byte
+	// Delimiter divides CSV cells: a comma by default.
+	Delimiter byte
 	// DecimalMark is that of CSV numbers: '.' by default, or ','.
 	DecimalMark byte
 	// Verbatim writes CSV text as it is, for programs to read. Otherwise text that a
@@ -26,7 +26,7 @@ type WriteOptions struct {
 // order, and each one's rows are sorted by their columns, so the file is the same for
 // any number of workers.
 func WriteCSV[T any](in timely.Stream[T], path string, opts WriteOptions) *timely.Probe {
-	in.Scope().Refuse((&Options{Separator: opts.Separator, DecimalMark: opts.DecimalMark}).check())
+	in.Scope().Refuse((&ReadOptions{Delimiter: opts.Delimiter, DecimalMark: opts.DecimalMark}).check())
 	return writeRecords(in, path, csvSyntax, opts)
 }
 

@@ -96,7 +96,7 @@ func TestWrittenRecordsReadBackEqual(t *testing.T) {
 		}
 		g := timely.NewGraph()
 		var got []everything
-		timely.Subscribe(connect.Read[everything](g, path, connect.Options{}), func(_ uint64, records []everything) error { got = records; return nil })
+		timely.Subscribe(connect.Read[everything](g, path, connect.ReadOptions{}), func(_ uint64, records []everything) error { got = records; return nil })
 		if err := timely.Run(deadline(t), g, timely.Config{Workers: 1}); err != nil || !reflect.DeepEqual(got, want) {
 			rt.Fatalf("got %+v, %v\nwant %+v", got, err, want)
 		}
@@ -129,7 +129,7 @@ func TestOutputDoesNotDependOnTheWorkers(t *testing.T) {
 	type unordered struct{ M map[string]int }
 	floats := []timely.Pair[int, float64]{{Key: 10, Value: 0.5}, {Key: 9}, {Key: 9, Value: math.Copysign(0, -1)}, {Key: 9, Value: math.NaN()}}
 	for workers := 1; workers <= 3; workers++ {
-		got := written(t, path, workers, floats, connect.WriteCSV, connect.WriteOptions{Separator: ';', DecimalMark: ','})
+		got := written(t, path, workers, floats, connect.WriteCSV, connect.WriteOptions{Delimiter: ';', DecimalMark: ','})
 		got += written(t, path, workers, floats[3:], connect.WriteJSONLines, connect.WriteOptions{})
 		got += written(t, path, workers, []unordered{{map[string]int{"b": 1}}, {}, {map[string]int{"a": 1}}}, connect.WriteJSONLines, connect.WriteOptions{})
 		expect(t, []string{got}, nil, "Key;Value\n9;NaN\n9;-0\n9;0\n10;0,5\n"+`{"Key":9,"Value":"NaN"}`+"\n"+`{"M":null}`+"\n"+`{"M":{"a":1}}`+"\n"+`{"M":{"b":1}}`+"\n")

@@ -42,12 +42,9 @@ type Flags struct {
 	// JoinTimeout and SilenceTimeout are those of [exchange.Cluster].
 	JoinTimeout, SilenceTimeout time.Duration
 
-	// Checkpoints goes into the program's configuration. With a store, it sets Restart.
+	// Checkpoints goes into the program's configuration. With a store, a local process
+	// that dies or freezes is replaced, at the same address.
 	Checkpoints timely.Checkpoints
-
-	// Restart replaces a local process that dies or freezes, at the same
-	// address. That is of use only if the computation recovers from checkpoints.
-	Restart bool
 
 	// MaxRestarts is how often one process is replaced before Run gives up.
 	// An hour without a crash resets the count. Zero means 10.
@@ -58,6 +55,8 @@ type Flags struct {
 	// reaches, so a program with several calls must give arguments that lead
 	// straight to this one. In a test, that is "-test.run=^"+t.Name()+"$".
 	Args []string
+
+	restart bool // as with checkpoints
 }
 
 // Register defines --workers, --processes, --hosts, --process, --join-timeout
@@ -135,7 +134,7 @@ var called atomic.Bool
 // outlive the caller however it ends.
 func Run(ctx context.Context, flags Flags, program Program) error {
 	if run := program; flags.Checkpoints.Store != nil {
-		flags.Restart = true
+		flags.restart = true
 		program = func(ctx context.Context, config timely.Config) error {
 			config.Checkpoints = flags.Checkpoints
 			return run(ctx, config)

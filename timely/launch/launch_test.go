@@ -189,7 +189,7 @@ func crash() error {
 
 func TestErrorBeforeJoining(t *testing.T) {
 	flags := local(t, 3)
-	flags.Restart = true // an error is not a crash
+	flags.RestartAlways() // an error is not a crash
 	err := launch.Run(t.Context(), flags, joinUnless(func() error { return errors.New("no such file") }))
 	wantError(t, err, "process 2", "no such file")
 	if errors.Is(err, exchange.ErrPeerLost) {
@@ -207,7 +207,8 @@ func TestDeathBeforeJoining(t *testing.T) {
 
 func TestRepeatedCrashGivesUp(t *testing.T) {
 	flags := local(t, 3)
-	flags.Restart, flags.MaxRestarts = true, 3
+	flags.RestartAlways()
+	flags.MaxRestarts = 3
 	wantError(t, launch.Run(t.Context(), flags, joinUnless(crash)), "process 2", "after 3 restarts", "exit status 7")
 }
 

@@ -124,7 +124,7 @@ func (f *family) supervise(ctx context.Context, process int) error {
 			return report.failure(f.assignment.Hosts)
 		case errors.Is(err, errLate):
 			return nil
-		case !f.flags.Restart || !errors.Is(err, exchange.ErrPeerLost) || ctx.Err() != nil:
+		case !f.flags.restart || !errors.Is(err, exchange.ErrPeerLost) || ctx.Err() != nil:
 			return f.blame(process, err)
 		}
 		select {

@@ -108,7 +108,8 @@ func TestFrozenChild(t *testing.T) {
 func TestRestartReplacesKilledAndFrozenChildren(t *testing.T) {
 	t.Parallel()
 	flags := local(t, 3)
-	flags.Restart, flags.SilenceTimeout = true, time.Second
+	flags.RestartAlways()
+	flags.SilenceTimeout = time.Second
 	const kill, stop = syscall.SIGKILL, syscall.SIGSTOP
 	if err := launch.Run(t.Context(), flags, underFire(true, kill, kill, stop, kill, kill, kill)); err != nil {
 		t.Error(err)

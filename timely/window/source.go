@@ -49,7 +49,7 @@ func AssignInOrder[T any](in timely.Stream[T], timeOf func(T) time.Time, latenes
 				sender, until = batch[0], t.Epoch+1
 			}
 			if slices.ContainsFunc(batch, func(worker int) bool { return worker != sender }) {
-				return errors.New("records came from several workers, and so in no fixed order: read files with Options.InOrder, or use Assign")
+				return errors.New("records came from several workers, and so in no fixed order: read files with ReadOptions.InOrder, or use Assign")
 			}
 			return nil
 		})

@@ -39,7 +39,7 @@ func BenchmarkWriteAndRead(b *testing.B) {
 					}), cluster.Cluster, topic, EncodeJSON(func(o order) string { return strconv.Itoa(o.Customer) }), WriteOptions{})
 				})
 				timed("read/s", func(g *timely.Graph) {
-					timely.NewProbe(Read(g, cluster.Cluster, topic, DecodeJSON[order](connect.Options{}), ReadOptions{StopAtEnd: true}))
+					timely.NewProbe(Read(g, cluster.Cluster, topic, DecodeJSON[order](connect.ReadOptions{}), ReadOptions{StopAtEnd: true}))
 				})
 				start := time.Now()
 				consumer, err := cluster.connect(kgo.ConsumeTopics(topic), kgo.FetchIsolationLevel(kgo.ReadCommitted()))

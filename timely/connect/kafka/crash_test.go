@@ -83,7 +83,7 @@ const (
 
 func (j job) run() error {
 	g, cluster := timely.NewGraph(), Cluster{Brokers: j.Brokers}
-	clicks := ReadSplits(g, cluster, j.In, DecodeJSON[click](connect.Options{}), ReadOptions{EpochEvery: quickly, IdleAfter: time.Hour})
+	clicks := ReadSplits(g, cluster, j.In, DecodeJSON[click](connect.ReadOptions{}), ReadOptions{EpochEvery: quickly, IdleAfter: time.Hour})
 	events, _ := window.FromSplits(clicks, func(c click) time.Time { return time.Unix(c.Second, 0) }, 2*time.Second)
 	amounts := window.KeyBy(events, func(c click) (int, int64) { return c.User, c.Amount })
 	sums := window.Aggregate(amounts, window.Tumbling(windowSeconds*time.Second), window.Sum[int64]())

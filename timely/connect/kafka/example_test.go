@@ -19,11 +19,11 @@ func Example() {
 	cluster := kafka.Cluster{Brokers: broker.ListenAddrs()}
 
 	writer := timely.NewGraph()
-	clicks := connect.FromSeq(writer, slices.Values([]Click{{"ann", "/"}, {"bob", "/help"}}), connect.Epochs{})
+	clicks := connect.FromSeq(writer, slices.Values([]Click{{"ann", "/"}, {"bob", "/help"}}), timely.Cadence{})
 	kafka.Write(clicks, cluster, "clicks", kafka.EncodeJSON(func(c Click) string { return c.User }), kafka.WriteOptions{})
 
 	reader := timely.NewGraph()
-	clicks = kafka.Read(reader, cluster, "clicks", kafka.DecodeJSON[Click](connect.Options{}), kafka.ReadOptions{StopAtEnd: true})
+	clicks = kafka.Read(reader, cluster, "clicks", kafka.DecodeJSON[Click](connect.ReadOptions{}), kafka.ReadOptions{StopAtEnd: true})
 	timely.Inspect(clicks, func(_ timely.Time, c Click) { fmt.Println(c.User, c.Page) })
 
 	for _, g := range []*timely.Graph{writer, reader} {

@@ -164,7 +164,7 @@ type Encoder[T any] func(record T) (Message, error)
 type mistake struct{ error }
 
 // DecodeJSON reads each message's value as [connect.ReadJSONLines] reads a line.
-func DecodeJSON[T any](opts connect.Options) Decoder[T] {
+func DecodeJSON[T any](opts connect.ReadOptions) Decoder[T] {
 	var decoders sync.Pool
 	return func(m Message) (record T, err error) {
 		decode, ok := decoders.Get().(func([]byte) (T, error))

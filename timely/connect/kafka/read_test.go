@@ -74,12 +74,12 @@ func TestBadMessages(t *testing.T) {
 	topic := b.topic(2)
 	b.produce(topic, 1, `{"value":1.5}`, `{"value":"x"}`, `{"Value":2}`)
 	_, err := gather(b, timely.Config{}, func(g *timely.Graph) timely.Stream[reading] {
-		return Read(g, b.Cluster, topic, DecodeJSON[reading](connect.Options{}), ReadOptions{StopAtEnd: true})
+		return Read(g, b.Cluster, topic, DecodeJSON[reading](connect.ReadOptions{}), ReadOptions{StopAtEnd: true})
 	})
 	expectError(t, err, "topic "+topic+`: partition 1: offset 1: Value: "x" is not a number`)
 
 	got, err := gather(b, timely.Config{}, func(g *timely.Graph) (all timely.Stream[string]) {
-		good := Read(g, b.Cluster, topic, DecodeJSON[reading](connect.Options{}), ReadOptions{StopAtEnd: true, Rejects: func(bad timely.Stream[connect.BadRecord]) {
+		good := Read(g, b.Cluster, topic, DecodeJSON[reading](connect.ReadOptions{}), ReadOptions{StopAtEnd: true, Rejects: func(bad timely.Stream[connect.BadRecord]) {
 			all = timely.Map(bad, func(r connect.BadRecord) string { return fmt.Sprint(r.Partition, r.Position, r.Text) })
 		}})
 		return all.Concat(timely.Map(good, func(r reading) string { return fmt.Sprint(r) }))
@@ -88,7 +88,7 @@ func TestBadMessages(t *testing.T) {
 	expect(t, got, "{1.5}", "{2}", `1 1{"value":"x"}`)
 
 	_, err = gather(b, timely.Config{}, func(g *timely.Graph) timely.Stream[int] {
-		return Read(g, b.Cluster, topic, DecodeJSON[int](connect.Options{}), ReadOptions{StopAtEnd: true, Rejects: func(timely.Stream[connect.BadRecord]) {}})
+		return Read(g, b.Cluster, topic, DecodeJSON[int](connect.ReadOptions{}), ReadOptions{StopAtEnd: true, Rejects: func(timely.Stream[connect.BadRecord]) {}})
 	})
 	expectError(t, err, "must be structs")
 }

@@ -117,7 +117,7 @@ func TestAgainstKcat(t *testing.T) {
 	b.open(out, "job", 2, 0)
 
 	g := timely.NewGraph()
-	visits := Read(g, b.Cluster, in, DecodeJSON[visit](connect.Options{}), ReadOptions{StopAtEnd: true})
+	visits := Read(g, b.Cluster, in, DecodeJSON[visit](connect.ReadOptions{}), ReadOptions{StopAtEnd: true})
 	Write(visits, b.Cluster, out, EncodeJSON(func(v visit) string { return v.User }), WriteOptions{})
 	must(t, timely.Run(b.ctx, g, timely.Config{Workers: 2}))
 	want := b.kcatConsume(in, "read_committed", "%p/%k/%s\n")

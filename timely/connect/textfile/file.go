@@ -153,14 +153,6 @@ func (f *File) Path() string {
 // Size returns the bytes of text, or -1 where only decoding it all would tell.
 func (f *File) Size() int64 { return f.size }
 
-// Splits returns the number of splits, or -1 where Size does.
-func (f *File) Splits() int {
-	if f.size < 0 {
-		return -1
-	}
-	return int((f.size + f.splitSize - 1) / f.splitSize)
-}
-
 // Close releases the file and removes any temporary copy.
 func (f *File) Close() error {
 	if f.pipe != nil {

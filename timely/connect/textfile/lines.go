@@ -16,7 +16,6 @@ type Lines struct {
 	buf     []byte
 	afterCR bool
 	line    int64
-	offset  int64
 	err     error
 }
 
@@ -36,8 +35,8 @@ func (l *Lines) Next() ([]byte, error) {
 	if l.err != nil {
 		return nil, l.err
 	}
-	if l.afterCR && skipLF(l.in) {
-		l.offset++
+	if l.afterCR {
+		skipLF(l.in)
 	}
 	l.buf, l.err = appendLine(l.buf[:0], l.in, MaxLine)
 	if l.err != nil && !errors.Is(l.err, io.EOF) {
@@ -48,7 +47,6 @@ func (l *Lines) Next() ([]byte, error) {
 		return nil, l.err
 	}
 	l.line++
-	l.offset += int64(len(l.buf))
 	l.afterCR = l.buf[len(l.buf)-1] == '\r'
 	return bytes.TrimRight(l.buf, "\r\n"), nil
 }
@@ -58,21 +56,6 @@ func (l *Lines) Name() string { return l.text.name }
 
 // Line returns the number of the last line read, from 1.
 func (l *Lines) Line() int64 { return l.line }
-
-// Offset returns the position after the last line read, for [Lines.SkipTo].
-func (l *Lines) Offset() int64 { return l.offset }
-
-// SkipTo drops the lines before an Offset taken from the same text.
-func (l *Lines) SkipTo(offset int64) error {
-	for l.offset < offset {
-		if _, err := l.Next(); errors.Is(err, io.EOF) {
-			return &Error{File: l.Name(), Err: errors.New("the file ends before the position to resume from")}
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // Close releases the file. Standard input stays open.
 func (l *Lines) Close() error { return l.text.Close() }

@@ -15,11 +15,8 @@ import (
 // A Share selects splits for a [Scan]. Split i holds the lines that start in
 // bytes [i*SplitSize, (i+1)*SplitSize) of the text. The zero Share is them all.
 type Share struct {
-	// Part and Parts select the splits i with i%Parts == Part: process Part of
-	// Parts, say, or split Part alone where Parts is File.Splits.
+	// Part and Parts select the splits i with i%Parts == Part, as for process Part of Parts.
 	Part, Parts int
-	// From skips the splits before it, to resume a scan.
-	From int
 	// Continues, if set, keeps a record of several lines in the split where it
 	// starts, for up to MaxLine bytes more. Given whole lines and whether they
 	// start inside a record, it reports whether they end inside one. It is
@@ -53,10 +50,10 @@ func (f *File) Scan(ctx context.Context, share Share) *Scan {
 	share.Parts = max(share.Parts, 1)
 	s := &Scan{ctx: ctx, file: f, share: share, direct: f.size >= 0 && share.Continues == nil}
 	switch {
-	case share.Part < 0 || share.Part >= share.Parts || share.From < 0:
-		s.direct, s.err = false, fmt.Errorf("textfile: no part %d of %d from split %d", share.Part, share.Parts, share.From)
+	case share.Part < 0 || share.Part >= share.Parts:
+		s.direct, s.err = false, fmt.Errorf("textfile: no part %d of %d", share.Part, share.Parts)
 	case s.direct:
-		s.next = share.From + (share.Part-share.From%share.Parts+share.Parts)%share.Parts
+		s.next = share.Part
 	default:
 		if s.text, s.err = f.text(); s.err == nil {
 			s.in = bufio.NewReader(s.text)
@@ -201,7 +198,7 @@ func (r *Reader) inTurn() (Block, error) {
 		s.err = &Error{s.file.name, s.lines + 1, err}
 		return Block{}, s.err
 	}
-	if b.Split >= s.share.From && b.Split%s.share.Parts == s.share.Part {
+	if b.Split%s.share.Parts == s.share.Part {
 		b.Text = r.terminated()
 	}
 	return b, nil

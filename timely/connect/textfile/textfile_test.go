@@ -90,21 +90,20 @@ func TestSplitsDependOnlyOnTheText(t *testing.T) {
 		for range rng.IntN(40) {
 			text += []string{"a", "é", "long line", "\n", "\r", "\r\n"}[rng.IntN(6)]
 		}
-		size, parts, from := 1+rng.IntN(12), 1+rng.IntN(3), rng.IntN(3)
+		size, parts := 1+rng.IntN(12), 1+rng.IntN(3)
 		lines, want := linePattern.FindAllStringIndex(text, -1), map[int]string{}
 		for _, at := range lines {
-			if line := text[at[0]:at[1]]; at[0]/size >= from {
-				if !strings.ContainsAny(line, "\r\n") {
-					line += "\n"
-				}
-				want[at[0]/size] += line
+			line := text[at[0]:at[1]]
+			if !strings.ContainsAny(line, "\r\n") {
+				line += "\n"
 			}
+			want[at[0]/size] += line
 		}
 		for name, encode := range encodings {
 			path := texttest.Save(t, "f", encode(text))
 			f, got := open(t, path, textfile.Options{SplitSize: size}), map[int]string{}
 			for part := range parts {
-				for i, split := range texttest.Must(splits(t, f, textfile.Share{Part: part, Parts: parts, From: from})) {
+				for i, split := range texttest.Must(splits(t, f, textfile.Share{Part: part, Parts: parts})) {
 					if got[i] += split; i%parts != part {
 						t.Fatalf("part %d of %d read split %d", part, parts, i)
 					}
@@ -118,7 +117,7 @@ func TestSplitsDependOnlyOnTheText(t *testing.T) {
 	}
 }
 
-// checkLines holds line numbers and a resumed Lines against the lines of text.
+// checkLines holds line numbers and Lines against the lines of text.
 func checkLines(t *testing.T, f *textfile.File, path, text string, lines [][]int) {
 	if len(lines) == 0 {
 		return
@@ -127,20 +126,16 @@ func checkLines(t *testing.T, f *textfile.File, path, text string, lines [][]int
 	if got, want := f.ErrorAt(t.Context(), int64(lines[mid][0]), io.EOF).Error(), fmt.Sprintf("%s:%d: EOF", path, mid+1); got != want {
 		t.Fatalf("%q: got %s, want %s", text, got, want)
 	}
-	first, resumed := texttest.Must(textfile.OpenLines(t.Context(), path)), texttest.Must(textfile.OpenLines(t.Context(), path))
-	for range mid {
-		texttest.Must(first.Next())
-	}
-	check(t, resumed.SkipTo(first.Offset()))
-	for i, at := range lines[mid:] {
-		if got := texttest.Must(resumed.Next()); string(got) != strings.TrimRight(text[at[0]:at[1]], "\r\n") || resumed.Line() != int64(mid+i+1) {
-			t.Fatalf("%q: line %d is %q", text, resumed.Line(), got)
+	reader := texttest.Must(textfile.OpenLines(t.Context(), path))
+	for i, at := range lines {
+		if got := texttest.Must(reader.Next()); string(got) != strings.TrimRight(text[at[0]:at[1]], "\r\n") || reader.Line() != int64(i+1) {
+			t.Fatalf("%q: line %d is %q", text, reader.Line(), got)
 		}
 	}
-	if _, err := resumed.Next(); !errors.Is(err, io.EOF) {
+	if _, err := reader.Next(); !errors.Is(err, io.EOF) {
 		t.Fatalf("%q ends with %v", text, err)
 	}
-	check(t, errors.Join(first.Close(), resumed.Close()))
+	check(t, errors.Join(reader.Close()))
 }
 
 func TestCutArchiveIsAnError(t *testing.T) {

@@ -31,8 +31,6 @@ type Change[N ID] struct {
 type ChangeOptions struct {
 	// Weights has weights read. Without it they are all 1.
 	Weights bool
-	// Offset resumes after the commit at which [Changes.Offset] was taken.
-	Offset int64
 }
 
 // Changes is a stream of lines "+ from to [weight]", "- from to [weight]" and
@@ -63,9 +61,6 @@ func OpenChanges(ctx context.Context, path string, opts ChangeOptions) (*Changes
 // Name returns what errors call the stream.
 func (c *Changes) Name() string { return c.lines.Name() }
 
-// Offset returns the position after the last line read.
-func (c *Changes) Offset() int64 { return max(c.lines.Offset(), c.opts.Offset) }
-
 // Close releases the stream.
 func (c *Changes) Close() error { return c.lines.Close() }
 
@@ -73,9 +68,6 @@ func (c *Changes) Close() error { return c.lines.Close() }
 // end of the stream it gives a Commit if changes are pending, and then io.EOF.
 // A line that fails stays unread: after [ErrWiderID], call again with a wider N.
 func ReadChange[N ID](c *Changes) (Change[N], error) {
-	if err := c.lines.SkipTo(c.opts.Offset); err != nil {
-		return Change[N]{}, err
-	}
 	for {
 		if len(c.line) == 0 {
 			line, err := c.lines.Next()
@@ -93,7 +85,7 @@ func ReadChange[N ID](c *Changes) (Change[N], error) {
 			err = parseChange(c, fields, &change)
 		}
 		if err != nil {
-			return Change[N]{}, &textfile.Error{File: c.Name(), Line: change.Line, Err: err}
+			return Change[N]{}, &textfile.Error{File: c.lines.Name(), Line: change.Line, Err: err}
 		}
 		if c.line = c.line[:0]; len(fields) > 0 {
 			c.pending = change.Op != Commit

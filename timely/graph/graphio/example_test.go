@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
@@ -18,20 +19,13 @@ func Example() {
 	defer func() { _ = f.Close() }()
 
 	// Name holds any id; f.IDKind tells when a faster type is likely to do.
-	scan := graphio.NewScan[graphio.Name](ctx, f, 0, 1) // one for each process
-	defer scan.Close()
-	r := scan.Reader() // one for each worker
-	batch := make([]graphio.WeightedEdge[graphio.Name], 1024)
-	for {
-		n, err := r.ReadWeighted(batch)
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			panic(err)
-		}
-		fmt.Println(batch[:n])
+	g := timely.NewGraph()
+	roads := timely.Collect(graphio.ReadWeighted[graphio.Name](g, f).Edges)
+	if err := timely.Run(ctx, g, timely.Config{}); err != nil {
+		panic(err)
 	}
-	// Output: [{Bad Ems Koblenz 17.5} {Koblenz Bonn 65}]
+	fmt.Println(roads.At(ctx, 0))
+	// Output: [{Bad Ems Koblenz 17.5} {Koblenz Bonn 65}] <nil>
 }
 
 func ExampleReadChange() {

@@ -1,9 +1,8 @@
 // Package graphio reads graph files as people save them, with many workers at
 // once, and generates graphs.
 //
-// [Open] works out a file's format from its head. A process then starts one
-// [Scan], and each of its workers pulls edges through a [Reader]. [Changes]
-// follows a stream of changes to a graph. The formats are set out in
+// [Open] works out a file's format from its head. [Read] then makes streams of
+// it. [Changes] follows a stream of changes to a graph. The formats are set out in
 // docs/graph-files.md.
 package graphio
 
@@ -45,8 +44,8 @@ type Options struct {
 	Vertices string
 	// Name and VerticesName stand for the two files in errors; by default their paths.
 	Name, VerticesName string
-	// SplitSize is as in [textfile.Options].
-	SplitSize int
+
+	splitSize int // smaller in tests
 }
 
 // A File is an open graph. It is safe for concurrent use.
@@ -56,8 +55,8 @@ type File struct {
 }
 
 // Open opens the graph at path, or on standard input for "-". A pipe is first
-// copied to a temporary file, so any graph can be scanned more than once.
-// Faults in a file, here and in readers, are of type [*textfile.Error].
+// copied to a temporary file, so any graph can be read more than once.
+// Faults in a file, here and in [Read], are of type [*textfile.Error].
 func Open(ctx context.Context, path string, opts Options) (*File, error) {
 	if d := opts.Delimiter; d == '"' || d > '~' || isLineEnd(d) || isComment(d) || d-'0' <= 9 {
 		return nil, fmt.Errorf("%q cannot be a delimiter", d)
@@ -93,20 +92,11 @@ func (f *File) IDKind() IDKind {
 }
 
 // Undirected reports whether each edge also stands for its reverse, which
-// readers do not give.
+// [Read] does not give.
 func (f *File) Undirected() bool { return f.edges.undirected }
 
 // Size returns the bytes of text in the file of edges, or -1 if it is not known.
 func (f *File) Size() int64 { return f.edges.file.Size() }
-
-// Paths returns where other local processes find the edges and the vertices
-// until Close. They differ from the paths opened where those were pipes.
-func (f *File) Paths() (edges, vertices string) {
-	if f.vertices != nil {
-		vertices = f.vertices.file.Path()
-	}
-	return f.edges.file.Path(), vertices
-}
 
 // Close releases the files and removes any temporary copies.
 func (f *File) Close() error {
@@ -140,7 +130,7 @@ type table struct {
 const none = maxFields
 
 func openTable(ctx context.Context, path, name string, opts Options, sniff func(*table, *head) error) (*table, error) {
-	file, err := textfile.Open(ctx, path, textfile.Options{Name: name, SplitSize: opts.SplitSize})
+	file, err := textfile.Open(ctx, path, textfile.Options{Name: name, SplitSize: opts.splitSize})
 	if err != nil {
 		return nil, err
 	}

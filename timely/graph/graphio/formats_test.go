@@ -46,13 +46,13 @@ func load(t testing.TB, path string, p plan) (rows []string, err error) {
 func loadAs[N ID](t testing.TB, f *File, p plan) (rows []string, fault error) {
 	var mu sync.Mutex
 	var wg sync.WaitGroup
-	var scans []*Scan[N]
+	var scans []*scan[N]
 	for part := range max(p.parts, 1) {
-		scan := NewScan[N](t.Context(), f, part, p.parts)
+		scan := newScan[N](t.Context(), f, part, p.parts)
 		scans = append(scans, scan)
 		for range max(p.readers, 1) {
 			wg.Go(func() {
-				got, err := drain(scan.Reader(), p.weighted)
+				got, err := rowsOf(scan.reader(), p.weighted)
 				mu.Lock()
 				defer mu.Unlock()
 				if rows = append(rows, got...); !errors.Is(err, io.EOF) && !errors.Is(fault, ErrWiderID) {
@@ -68,18 +68,18 @@ func loadAs[N ID](t testing.TB, f *File, p plan) (rows []string, fault error) {
 	return rows, fault
 }
 
-func drain[N ID](r *Reader[N], weighted bool) (rows []string, err error) {
+func rowsOf[N ID](r *reader[N], weighted bool) (rows []string, err error) {
 	edges, weights, vertices := make([]Edge[N], 7), make([]WeightedEdge[N], 300), make([]N, 3)
 	text := func(id N) string { return string(AppendID(nil, id)) }
 	for n := 0; err == nil; {
 		if weighted {
-			n, err = r.ReadWeighted(weights)
+			n, err = r.readWeighted(weights)
 			for _, e := range weights[:n] {
 				rows = append(rows, fmt.Sprint(text(e.From), ">", text(e.To), ":", e.Weight))
 			}
 			continue
 		}
-		n, err = r.Read(edges)
+		n, err = r.read(edges)
 		for _, e := range edges[:n] {
 			rows = append(rows, text(e.From)+">"+text(e.To))
 		}
@@ -88,7 +88,7 @@ func drain[N ID](r *Reader[N], weighted bool) (rows []string, err error) {
 		return nil, err
 	}
 	for n, err := 0, error(nil); ; {
-		if n, err = r.ReadVertices(vertices); err != nil {
+		if n, err = r.readVertices(vertices); err != nil {
 			return rows, err
 		}
 		for _, v := range vertices[:n] {
@@ -182,8 +182,8 @@ func TestFormats(t *testing.T) {
 			for _, text := range []string{c.text, strings.TrimSuffix(c.text, "\n"), strings.ReplaceAll(c.text, "\n", "\r"),
 				"\ufeff" + strings.ReplaceAll(c.text, "\n", "\r\n"), texttest.Gzip(c.text[:len(c.text)/2]) + texttest.Gzip(c.text[len(c.text)/2:])} {
 				path := texttest.Save(t, "g", text)
-				for _, p := range []plan{{}, {Options: Options{SplitSize: 3}, parts: 2, readers: 2}, {Options: Options{SplitSize: 5}, readers: 3, narrowest: NameIDs}} {
-					c.opts.SplitSize = p.SplitSize
+				for _, p := range []plan{{}, {Options: Options{splitSize: 3}, parts: 2, readers: 2}, {Options: Options{splitSize: 5}, readers: 3, narrowest: NameIDs}} {
+					c.opts.splitSize = p.splitSize
 					p.Options, p.weighted = c.opts, true
 					rows, err := load(t, path, p)
 					if err != nil && (c.want == "" || !strings.HasPrefix(err.Error(), c.want)) || err == nil && strings.Join(rows, "|") != c.want {
@@ -205,12 +205,12 @@ func TestRowsPastTheHead(t *testing.T) {
 	head := strings.Repeat("1,2\n", headRows+1)
 	for last, want := range map[string]string{"4294967296,2": "4294967296>2", "3,007": "3>007", "\"a\nb\",2": `a\nb>2`} {
 		path := texttest.Save(t, "g", head+last)
-		f := texttest.Must(Open(t.Context(), path, Options{SplitSize: 1}))
+		f := texttest.Must(Open(t.Context(), path, Options{splitSize: 1}))
 		if _, err := loadAs[uint32](t, f, plan{}); f.IDKind() != Uint32IDs || !errors.Is(err, ErrWiderID) {
 			t.Errorf("%q: kind %v, %v", last, f.IDKind(), err)
 		}
 		texttest.Must(0, f.Close())
-		if rows := texttest.Must(load(t, path, plan{Options: Options{SplitSize: 1}, readers: 2})); len(rows) != headRows+2 || rows[headRows+1] != want {
+		if rows := texttest.Must(load(t, path, plan{Options: Options{splitSize: 1}, readers: 2})); len(rows) != headRows+2 || rows[headRows+1] != want {
 			t.Errorf("%q: %d rows, the last %q", last, len(rows), rows[len(rows)-1])
 		}
 	}
@@ -247,7 +247,7 @@ func checkAgreement(t *testing.T, text string, size uint8, weighted bool) {
 		}
 	}
 	want, wantErr := load(t, path, plan{weighted: weighted, narrowest: NameIDs})
-	got, err := load(t, path, plan{Options: Options{SplitSize: int(size)}, weighted: weighted, parts: 2, readers: 2})
+	got, err := load(t, path, plan{Options: Options{splitSize: int(size)}, weighted: weighted, parts: 2, readers: 2})
 	if strings.HasPrefix(text, "\x1f\x8b") && err != nil && wantErr != nil {
 		return // the split size decides whether a bad row or a broken archive is met first
 	}

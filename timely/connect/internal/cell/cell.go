@@ -47,7 +47,7 @@ type AmbiguityError struct {
 
 // Error names the value, its readings and the option.
 func (e *AmbiguityError) Error() string {
-	return fmt.Sprintf("%s could be %s: set Options.%s", Quote(e.Value), e.Readings, e.Option)
+	return fmt.Sprintf("%s could be %s: set ReadOptions.%s", Quote(e.Value), e.Readings, e.Option)
 }
 
 // Quote returns the start of a value, fit for a message.

@@ -189,7 +189,7 @@ func (p *Parser) normalize(text []byte) ([]byte, error) {
 	plain, ok := appendUngrouped(plain, integer)
 	if _, end := leadingDigits(fraction, 0, 0); !ok || end < len(fraction) || len(integer)+len(fraction) == 0 {
 		if other, _ := markOf(body, false); other != mark && other != 0 && len(bytes.Trim(body, "0123456789.,")) == 0 {
-			return nil, fmt.Errorf("%s is not a number with the decimal mark %q (see Options.DecimalMark)", Quote(text), mark)
+			return nil, fmt.Errorf("%s is not a number with the decimal mark %q (see ReadOptions.DecimalMark)", Quote(text), mark)
 		}
 		return nil, notNumber(text)
 	}

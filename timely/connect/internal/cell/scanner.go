@@ -127,7 +127,7 @@ func (s *scanner) date(c *civil, order Order) error {
 		order = DayFirst
 	case order != 0:
 	case digits[2] == 2:
-		return &AmbiguityError{string(s.text), "day first, month first or year first", "DateOrder or Options.TimeLayout"}
+		return &AmbiguityError{string(s.text), "day first, month first or year first", "DateOrder or ReadOptions.TimeLayout"}
 	case dotted, first > 12, first == second:
 		order = DayFirst
 	case second > 12:
@@ -188,7 +188,7 @@ func (s *scanner) suffix(c *civil) error {
 		if len(word) > 5 || s.at < len(s.text) || strings.ToUpper(string(word)) != string(word) {
 			return notTime(s.text)
 		}
-		return &AmbiguityError{string(s.text), "in any zone called " + string(word), "TimeLayout and Options.Zone"}
+		return &AmbiguityError{string(s.text), "in any zone called " + string(word), "TimeLayout and ReadOptions.Zone"}
 	}
 	if s.take("+-") && !s.offset(c) || s.at < len(s.text) {
 		return notTime(s.text)

@@ -55,7 +55,7 @@ func (p *Parser) Time(text []byte) (time.Time, error) {
 }
 
 func notTime(text []byte) error {
-	return fmt.Errorf("%s is not a time in a known spelling (see Options.TimeLayout)", Quote(text))
+	return fmt.Errorf("%s is not a time in a known spelling (see ReadOptions.TimeLayout)", Quote(text))
 }
 
 func (p *Parser) byLayout(text []byte) (time.Time, error) {
@@ -111,9 +111,9 @@ func (p *Parser) count(text []byte) (t time.Time, isCount bool, err error) {
 	const year10000 = 253402300800
 	switch {
 	case unit == 0:
-		return t, true, &AmbiguityError{string(text), "seconds, milliseconds, spreadsheet days or the digits of a date", "TimeUnit or Options.TimeLayout"}
+		return t, true, &AmbiguityError{string(text), "seconds, milliseconds, spreadsheet days or the digits of a date", "TimeUnit or ReadOptions.TimeLayout"}
 	case float64(n)*unit.Seconds() >= year10000:
-		return t, true, fmt.Errorf("%s is past the year 9999 in units of %v (see Options.TimeUnit)", Quote(text), unit)
+		return t, true, fmt.Errorf("%s is past the year 9999 in units of %v (see ReadOptions.TimeUnit)", Quote(text), unit)
 	case unit == SpreadsheetDays:
 		const serial1970 = 25569
 		// Spreadsheets keep milliseconds, and their fractions only come close.

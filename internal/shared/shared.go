@@ -1,4 +1,5 @@
-package main
+// Package shared lets the vertices of a stage share a resource.
+package shared
 
 import (
 	"sync"
@@ -6,16 +7,16 @@ import (
 	"github.com/gyre/gyre/timely"
 )
 
-// A shared value is made once for all the vertices of a stage in this process, and
+// A Value is made once for all the vertices of a stage in this process, and
 // again if the computation restarts.
-type shared[T interface{ Close() }] struct {
+type Value[T interface{ Close() }] struct {
 	mu    sync.Mutex
 	users int
 	value T
 }
 
-// get is for a vertex's factory. The value is closed with the last vertex.
-func (s *shared[T]) get(v *timely.Vertex, open func() T) T {
+// Get is for a vertex's factory. The value is closed with the last vertex.
+func (s *Value[T]) Get(v *timely.Vertex, open func() T) T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.users++; s.users == 1 {

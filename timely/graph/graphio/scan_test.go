@@ -55,7 +55,7 @@ func TestRandomIntegers(t *testing.T) {
 				pick("", "", " ", " 7", "\t0.25 9", " 123456789012", " 12345678"), pick("\n", "\r\n", "\r"))
 		}
 		text, sep := b.String(), pick(" ", ",", ";")
-		p := plan{Options: Options{SplitSize: 1 + rng.IntN(300)}, weighted: round%3 == 0, parts: 1 + rng.IntN(3), readers: 1 + rng.IntN(3)}
+		p := plan{Options: Options{splitSize: 1 + rng.IntN(300)}, weighted: round%3 == 0, parts: 1 + rng.IntN(3), readers: 1 + rng.IntN(3)}
 		want := naive(text, "", p.weighted)
 		if sep != " " {
 			text = strings.NewReplacer("\n ", "\n", "\r ", "\r", "  ", sep+" ", " ", sep, "\t", sep).Replace("\n" + text)
@@ -77,7 +77,7 @@ func TestPublishedGraphs(t *testing.T) {
 	}
 	for _, path := range paths {
 		ext := filepath.Ext(path)
-		p := plan{Options: Options{SplitSize: 997}, weighted: ext != ".txt", parts: 2, readers: 2}
+		p := plan{Options: Options{splitSize: 997}, weighted: ext != ".txt", parts: 2, readers: 2}
 		want := naive(string(texttest.Must(os.ReadFile(path))), ext, p.weighted)
 		if ext == ".e" {
 			p.Vertices = strings.TrimSuffix(path, "e") + "v"
@@ -105,25 +105,22 @@ func TestChanges(t *testing.T) {
 	path := texttest.Save(t, "c", "# c\r\n+ 1 2\r\n-\t1\t2\t0,5\r\ncommit\r\n\r\ncommit # again\r\n+ \"a b\" 007 3\r\n+,c d,e")
 	changes := texttest.Must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true}))
 	var got []string
-	var offset int64
 	change, err := ReadChange[uint32](changes)
 	for ; err == nil; change, err = ReadChange[uint32](changes) {
-		got, offset = append(got, fmt.Sprint(change)), changes.Offset()
+		got = append(got, fmt.Sprint(change))
 	}
 	if want := "{1 {1 2 1} 2}{-1 {1 2 0.5} 3}{0 {0 0 0} 4}{0 {0 0 0} 6}"; strings.Join(got, "") != want || !errors.Is(err, ErrWiderID) {
 		t.Errorf("got %v, then %v", got, err)
 	}
-	for _, c := range []*Changes{changes, texttest.Must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true, Offset: offset}))} {
-		for _, want := range []string{"{1 {a b 007 3} 7}", "{1 {c d e 1} 8}", "{0 {  0} 8}"} {
-			if got := fmt.Sprint(texttest.Must(ReadChange[Name](c))); got != want {
-				t.Errorf("got %s, want %s", got, want)
-			}
+	for _, want := range []string{"{1 {a b 007 3} 7}", "{1 {c d e 1} 8}", "{0 {  0} 8}"} {
+		if got := fmt.Sprint(texttest.Must(ReadChange[Name](changes))); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
-		if _, err := ReadChange[Name](c); !errors.Is(err, io.EOF) {
-			t.Errorf("at the end: %v", err)
-		}
-		texttest.Must(0, c.Close())
 	}
+	if _, err := ReadChange[Name](changes); !errors.Is(err, io.EOF) {
+		t.Errorf("at the end: %v", err)
+	}
+	texttest.Must(0, changes.Close())
 	for _, bad := range []string{"+ 1", "1 2", "+1 2", "commit 3", "+ 1 2 -3", "+ a b c d", "- \"a b", "+,,b"} {
 		path := texttest.Save(t, "c", "\n"+bad+"\n")
 		c := texttest.Must(OpenChanges(t.Context(), path, ChangeOptions{Weights: true}))
@@ -145,9 +142,9 @@ func edgeList(n int, format string) string {
 }
 
 func TestIntegersAllocateNothing(t *testing.T) {
-	f := texttest.Must(Open(t.Context(), texttest.Save(t, "g", edgeList(30_000, "%d %d 0.5\n")), Options{SplitSize: 1000}))
-	r, edges, weighted := NewScan[uint32](t.Context(), f, 0, 1).Reader(), make([]Edge[uint32], 100), make([]WeightedEdge[uint32], 100)
-	if n := testing.AllocsPerRun(100, func() { _, _ = texttest.Must(r.Read(edges)), texttest.Must(r.ReadWeighted(weighted)) }); n > 0 {
+	f := texttest.Must(Open(t.Context(), texttest.Save(t, "g", edgeList(30_000, "%d %d 0.5\n")), Options{splitSize: 1000}))
+	r, edges, weighted := newScan[uint32](t.Context(), f, 0, 1).reader(), make([]Edge[uint32], 100), make([]WeightedEdge[uint32], 100)
+	if n := testing.AllocsPerRun(100, func() { _, _ = texttest.Must(r.read(edges)), texttest.Must(r.readWeighted(weighted)) }); n > 0 {
 		t.Errorf("%v allocations a batch", n)
 	}
 	texttest.Must(0, f.Close())
@@ -173,13 +170,13 @@ func benchmarkRead[N ID](text string, weighted, compressed bool) func(*testing.B
 		f := texttest.Must(Open(b.Context(), texttest.Save(b, "g", stored), Options{}))
 		edges, weights := make([]Edge[N], 1024), make([]WeightedEdge[N], 1024)
 		for b.Loop() {
-			scan := NewScan[N](b.Context(), f, 0, 1)
+			scan := newScan[N](b.Context(), f, 0, 1)
 			var err error
-			for r := scan.Reader(); err == nil; {
+			for r := scan.reader(); err == nil; {
 				if weighted {
-					_, err = r.ReadWeighted(weights)
+					_, err = r.readWeighted(weights)
 				} else {
-					_, err = r.Read(edges)
+					_, err = r.read(edges)
 				}
 			}
 			if scan.Close(); !errors.Is(err, io.EOF) {

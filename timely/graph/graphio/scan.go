@@ -12,64 +12,60 @@ import (
 	"github.com/gyre/gyre/timely/connect/textfile"
 )
 
-// A Scan is one pass over a part of a graph. Its readers divide that part among
+// A scan is one pass over a part of a graph. Its readers divide that part among
 // themselves as they go, so which reader gives an edge varies from run to run.
-type Scan[N ID] struct {
+type scan[N ID] struct {
 	part, parts uint64
 	edges       *pass[N]
 	vertices    *pass[N]      // nil without a file of vertices
 	nextRun     atomic.Uint64 // of the vertices that a size line declares
 }
 
-// NewScan starts a pass over one of parts parts of f, such as a process's share.
+// newScan starts a pass over one of parts parts of f, such as a process's share.
 // The parts hold each edge and declared vertex once between them. Every part
 // decodes all of a compressed file, so the workers of a process should share
-// one Scan. Once ctx ends, so do its readers.
-func NewScan[N ID](ctx context.Context, f *File, part, parts int) *Scan[N] {
-	s := &Scan[N]{part: uint64(part), parts: uint64(max(parts, 1)), edges: newPass[N](ctx, f.edges, part, parts)}
+// one scan. Once ctx ends, so do its readers.
+func newScan[N ID](ctx context.Context, f *File, part, parts int) *scan[N] {
+	s := &scan[N]{part: uint64(part), parts: uint64(max(parts, 1)), edges: newPass[N](ctx, f.edges, part, parts)}
 	if f.vertices != nil {
 		s.vertices = newPass[N](ctx, f.vertices, part, parts)
 	}
 	return s
 }
 
-// Bytes returns how much of the file of edges the scan's readers have taken. Any
-// goroutine may call it.
-func (s *Scan[N]) Bytes() int64 { return s.edges.scan.Bytes() }
-
 // Close releases the scan.
-func (s *Scan[N]) Close() {
+func (s *scan[N]) Close() {
 	s.edges.scan.Close()
 	if s.vertices != nil {
 		s.vertices.scan.Close()
 	}
 }
 
-// A Reader pulls from a [Scan] for one goroutine. Its methods return either
+// A reader pulls from a scan for one goroutine. Its methods return either
 // n > 0 or an error, which is io.EOF once the scan has no more for it; only an
 // empty dst gives neither. Every reader must be read to its end.
 //
 // An error other than [ErrWiderID] is the file's first, whichever reader and
 // part met one. With several parts so is ErrWiderID, so that they agree on
 // whether to start again.
-type Reader[N ID] struct {
-	scan            *Scan[N]
+type reader[N ID] struct {
+	scan            *scan[N]
 	edges, vertices cursor[N]
 	vertex, runEnd  uint64 // the declared vertices in hand
 	scratch         [256]Edge[N]
 	weights         [256]float64
 }
 
-// Reader returns another reader of the scan.
-func (s *Scan[N]) Reader() *Reader[N] {
-	return &Reader[N]{scan: s, edges: cursor[N]{pass: s.edges}, vertices: cursor[N]{pass: s.vertices}}
+// reader returns another reader of the scan.
+func (s *scan[N]) reader() *reader[N] {
+	return &reader[N]{scan: s, edges: cursor[N]{pass: s.edges}, vertices: cursor[N]{pass: s.vertices}}
 }
 
-// Read parses edges straight into dst. It does not look at their weights.
-func (r *Reader[N]) Read(dst []Edge[N]) (n int, err error) { return r.edges.read(dst, nil) }
+// read parses edges straight into dst. It does not look at their weights.
+func (r *reader[N]) read(dst []Edge[N]) (n int, err error) { return r.edges.read(dst, nil) }
 
-// ReadWeighted is like Read, with weights.
-func (r *Reader[N]) ReadWeighted(dst []WeightedEdge[N]) (n int, err error) {
+// readWeighted is like read, with weights.
+func (r *reader[N]) readWeighted(dst []WeightedEdge[N]) (n int, err error) {
 	if t := r.scan.edges.table; t.declared != nil && t.declared.weightErr != nil {
 		return 0, &textfile.Error{File: t.file.Name(), Line: 1, Err: t.declared.weightErr}
 	}
@@ -87,10 +83,10 @@ func (r *Reader[N]) ReadWeighted(dst []WeightedEdge[N]) (n int, err error) {
 	return n, nil
 }
 
-// ReadVertices gives the vertices that a size line or [Options.Vertices]
+// readVertices gives the vertices that a size line or [Options.Vertices]
 // declares; one may come more than once. Read the edges first, since that
 // checks the size line.
-func (r *Reader[N]) ReadVertices(dst []N) (n int, err error) {
+func (r *reader[N]) readVertices(dst []N) (n int, err error) {
 	if n, err = r.readDeclared(dst); n > 0 || err != nil || len(dst) == 0 {
 		return n, err
 	}
@@ -104,7 +100,7 @@ func (r *Reader[N]) ReadVertices(dst []N) (n int, err error) {
 	return n, err
 }
 
-func (r *Reader[N]) readDeclared(dst []N) (n int, err error) {
+func (r *reader[N]) readDeclared(dst []N) (n int, err error) {
 	const run = 4096
 	s, d := r.scan, r.scan.edges.table.declared
 	if d == nil {
