@@ -100,6 +100,7 @@ func (p *propagator[K, V, E]) consider(hash uint64, o *offer[K, V], changes *tim
 		value = p.values.Canonical(value)
 	}
 	p.set(group, it, winner[K, V]{value, o.From, true})
+	p.wins++
 	if p.improved.push(improvement[V]{value, uint32(group)<<numberBits | id}); old.Live {
 		changes.Send(Change[K, V]{k, old.Value, -1})
 	}

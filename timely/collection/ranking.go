@@ -38,7 +38,7 @@ func firstOf[V comparable](rank *ranking[V], m *merger[V], entries []entry[V]) (
 			return append(entries[:0], entry[V]{value: least.value, weight: 1}), true
 		}
 	}
-	entries = m.positive(entries)
+	entries = m.positive(rank.shortlist(entries))
 	slices.SortFunc(entries, func(a, b entry[V]) int { return rank.order(a.value, b.value) })
 	left := rank.limit
 	for i := range entries {
@@ -48,6 +48,41 @@ func firstOf[V comparable](rank *ranking[V], m *merger[V], entries []entry[V]) (
 		}
 	}
 	return entries, false
+}
+
+// shortlist drops, in linear time, entries that cannot be among the first. Each negative one
+// can take at most one value out of the running.
+func (rank *ranking[V]) shortlist(entries []entry[V]) []entry[V] {
+	need := int(min(rank.limit, int64(len(entries))))
+	for i := range entries {
+		if entries[i].weight < 0 {
+			need++
+		}
+	}
+	if 4*need > len(entries) {
+		return entries
+	}
+	// The list grows over the entries that have been read, and is cut back whenever it doubles.
+	list, most, bounded := entries[:0], 2*need+8, false
+	var bound V
+	for _, e := range entries {
+		if bounded && rank.order(e.value, bound) > 0 {
+			continue
+		}
+		if list = append(list, e); len(list) < most {
+			continue
+		}
+		slices.SortFunc(list, func(a, b entry[V]) int { return rank.order(a.value, b.value) })
+		for i, distinct := 1, 1; i < len(list); i++ {
+			if rank.order(list[i-1].value, list[i].value) != 0 {
+				if distinct++; distinct > need {
+					list, bound, bounded = list[:i], list[i-1].value, true
+				}
+			}
+		}
+		most = max(most, 2*len(list))
+	}
+	return list
 }
 
 // hubs keeps the entries of large, busy keys in order as well, so that an update to one

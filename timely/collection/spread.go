@@ -33,7 +33,8 @@ type spreader[K, V, E comparable] struct {
 	changes  *timely.Output[Change[K, V]]
 
 	wave     int
-	floor    V // the least seed that any worker has announced
+	siftedAt int // wins, when the waiting seeds were last checked
+	floor    V   // the least seed that any worker has announced
 	floorAt  timely.Time
 	told     told[V, E]
 	searches exchange.Table[K, int]
@@ -147,7 +148,8 @@ func (s *spreader[K, V, E]) answer(_ timely.Time, batch []request[K, E]) error {
 }
 
 // sift takes each waiting seed in turn, and puts back those for which keep returns true.
-func (s *spreader[K, V, E]) sift(keep func(hash uint64, seed timely.Pair[K, V], won *winner[K, V]) bool) {
+// It finds their winners only if asked.
+func (s *spreader[K, V, E]) sift(find bool, keep func(hash uint64, seed timely.Pair[K, V], won *winner[K, V]) bool) {
 	for left := s.waiting.len; left > 0; {
 		run := s.waiting.take(s.trying[:min(left, runKeys)])
 		left -= len(run)
@@ -155,9 +157,15 @@ func (s *spreader[K, V, E]) sift(keep func(hash uint64, seed timely.Pair[K, V], 
 			s.ahead.keys[i] = run[i].Key
 		}
 		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
-		s.locate(hashes, keys, ids)
+		if find {
+			s.locate(hashes, keys, ids)
+		}
 		for i, seed := range run {
-			if keep(hashes[i], seed, s.at(hashes[i], ids[i])) {
+			var won *winner[K, V]
+			if find {
+				won = s.at(hashes[i], ids[i])
+			}
+			if keep(hashes[i], seed, won) {
 				s.waiting.push(seed)
 			}
 		}
@@ -166,8 +174,10 @@ func (s *spreader[K, V, E]) sift(keep func(hash uint64, seed timely.Pair[K, V], 
 
 // plant tries the next wave of seeds.
 func (s *spreader[K, V, E]) plant(t timely.Time) {
-	if s.live > 0 {
-		s.sift(func(_ uint64, seed timely.Pair[K, V], won *winner[K, V]) bool { return s.beats(seed.Value, won) })
+	// Drop the beaten ones, unless too little has changed for there to be many.
+	if s.wins-s.siftedAt >= s.waiting.len/8 {
+		s.sift(true, func(_ uint64, seed timely.Pair[K, V], won *winner[K, V]) bool { return s.beats(seed.Value, won) })
+		s.siftedAt = s.wins
 	}
 	if s.waiting.len == 0 {
 		return
@@ -186,7 +196,7 @@ func (s *spreader[K, V, E]) plant(t timely.Time) {
 	if s.wave++; s.wave == 1 && s.floorAt.Depth() > 0 && s.floorAt.Epoch == t.Epoch && s.order(s.floor, bound) < 0 {
 		return
 	}
-	s.sift(func(hash uint64, seed timely.Pair[K, V], _ *winner[K, V]) bool {
+	s.sift(false, func(hash uint64, seed timely.Pair[K, V], _ *winner[K, V]) bool {
 		if s.order(seed.Value, bound) > 0 && (stride == 0 || (hash>>s.wave)%uint64(stride) != 0) {
 			return true
 		}
@@ -236,8 +246,7 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 	perGroup, swept := left*s.vertex.Workers()/exchange.Groups, -1
 	for left > 0 {
 		run, n := s.improved.take(s.expanding[:min(left, runKeys)]), 0
-		if group := int(run[len(run)-1].where >> numberBits); group != swept && len(run) == runKeys && int(run[runKeys*3/4].where>>numberBits) == group &&
-			int(run[runKeys*7/8].where>>numberBits) == group {
+		if group, ok := endsInOneGroup(run); ok && group != swept {
 			s.forward.sweep(group, perGroup, true)
 			arena.Sweep(s.items[group], perGroup)
 			swept = group
@@ -265,6 +274,15 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 		}
 	}
 	return more
+}
+
+// endsInOneGroup guesses whether a full run's last quarter is all of one group.
+func endsInOneGroup[V any](run []improvement[V]) (group int, ok bool) {
+	if len(run) < runKeys {
+		return 0, false
+	}
+	last := run[runKeys-1].where >> numberBits
+	return int(last), run[runKeys*3/4].where>>numberBits == last && run[runKeys*7/8].where>>numberBits == last
 }
 
 func (s *spreader[K, V, E]) medianImproved() V {

@@ -27,6 +27,7 @@ type propagator[K, V, E comparable] struct {
 	waiting queue[timely.Pair[K, V]] // seeds that have not been tried
 
 	improved queue[improvement[V]]
+	wins     int // ever
 	offerPiles[K, V]
 }
 
