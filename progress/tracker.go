@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gyre/gyre/internal/apart"
+	"github.com/gyre/gyre/internal/bitset"
 )
 
 // Tracker is one worker's view of all outstanding work. It passes on only
@@ -13,7 +14,8 @@ type Tracker struct {
 	locations []location
 	nodes     []node
 	stale     []Location // whose frontier may be out of date
-	changes   []change   // a heap in causal order
+	changes   []change   // to stages in loops: a heap in causal order
+	due       bitset.Set // stages outside loops whose counts have changed
 	moved     []int
 	epochs    TimeMap[int64] // how many locations have each oldest epoch
 	scratch   Frontier
@@ -84,21 +86,32 @@ func (t *Tracker) Propagate() []int {
 		}
 	}
 	t.stale = t.stale[:0]
-	for len(t.changes) > 0 {
-		c := t.pop()
-		for len(t.changes) > 0 && t.changes[0].stage == c.stage && t.changes[0].time == c.time {
-			c.delta += t.pop().delta
+	for due := t.due.Next(0); due >= 0 || len(t.changes) > 0; {
+		stage, changed := due, true
+		if due >= 0 && (len(t.changes) == 0 || due < int(t.changes[0].stage)) {
+			t.due.Remove(due)
+		} else {
+			stage, changed = t.applyFirst()
 		}
-		n := &t.nodes[c.stage]
-		if c.delta != 0 && n.add(c.time, int64(c.delta)) && t.refresh(&n.counts, n.paths) && !n.moved {
+		if n := &t.nodes[stage]; changed && t.refresh(&n.counts, n.paths) && !n.moved {
 			n.moved = true
-			t.moved = append(t.moved, int(c.stage))
+			t.moved = append(t.moved, stage)
 		}
+		due = t.due.Next(stage)
 	}
 	for _, s := range t.moved {
 		t.nodes[s].moved = false
 	}
 	return t.moved
+}
+
+// applyFirst counts the heap's first changes, and reports whether their stage's frontier may have moved.
+func (t *Tracker) applyFirst() (stage int, changed bool) {
+	c := t.pop()
+	for len(t.changes) > 0 && t.changes[0].stage == c.stage && t.changes[0].time == c.time {
+		c.delta += t.pop().delta
+	}
+	return int(c.stage), c.delta != 0 && t.nodes[c.stage].add(c.time, int64(c.delta))
 }
 
 func (t *Tracker) countEpoch(epoch uint64, delta int64) {
@@ -129,21 +142,31 @@ func (t *Tracker) refresh(c *counts, paths []path) (moved bool) {
 
 func (t *Tracker) send(paths []path, time Time, delta int32) {
 	for i := range paths {
-		t.push(change{paths[i].summary.Apply(time), paths[i].stage, delta})
+		stage, arrival := paths[i].stage, paths[i].summary.Apply(time)
+		switch n := &t.nodes[stage]; {
+		case n.loops[0] >= 0:
+			t.push(change{arrival, stage, delta})
+		case n.add(arrival, int64(delta)):
+			// Nothing leads back to a stage outside every loop, so it can take all its changes at once.
+			t.due.Add(int(stage))
+		}
 	}
 }
 
-// earlier orders changes so that each path leads to a later one: by epoch, by
+// earlier orders changes so that each path leads to a later one: by outermost loop, by epoch, by
 // the counters of the loops that both stages are in, then by stage. A retraction
 // so goes round a cycle before the times that it alone supported can take over.
 func (t *Tracker) earlier(a change, b *change) bool {
+	if a.stage == b.stage {
+		return a.time.before(b.time)
+	}
+	x, y := &t.nodes[a.stage].loops, &t.nodes[b.stage].loops
+	if x[0] != y[0] {
+		return x[0] < y[0]
+	}
 	if a.time.Epoch != b.time.Epoch {
 		return a.time.Epoch < b.time.Epoch
 	}
-	if a.stage == b.stage {
-		return a.time.countersBefore(b.time)
-	}
-	x, y := &t.nodes[a.stage].loops, &t.nodes[b.stage].loops
 	for level := 0; level < MaxDepth && x[level] >= 0 && x[level] == y[level]; level++ {
 		if i, j := a.time.Counter(level), b.time.Counter(level); i != j {
 			return i < j

@@ -12,10 +12,9 @@ package vertex
 
 import (
 	"context"
-	"math/bits"
 	"sync/atomic"
 
-	"github.com/gyre/gyre/internal/apart"
+	"github.com/gyre/gyre/internal/bitset"
 	"github.com/gyre/gyre/internal/mail"
 	"github.com/gyre/gyre/internal/ring"
 	"github.com/gyre/gyre/internal/shape"
@@ -92,7 +91,7 @@ type Host struct {
 	current   *Vertex
 	running   int32 // see Running
 	depth     int
-	active    bitset
+	active    bitset.Set
 	staged    []*sender // with records that have not been shipped
 	behind    []*Vertex // waiting for Oldest or the gate to advance
 	quiet     []*Vertex // waiting for Newest to rise
@@ -178,7 +177,7 @@ func (h *Host) Nudged() bool {
 }
 
 // Busy reports whether a vertex above a rank is due to run.
-func (h *Host) Busy(above int) bool { return h.active.next(above+1) >= 0 }
+func (h *Host) Busy(above int) bool { return h.active.Next(above+1) >= 0 }
 
 // Run gives one turn to each active vertex above a rank, in order.
 func (h *Host) Run(above int) {
@@ -192,8 +191,8 @@ func (h *Host) Run(above int) {
 		}
 	}
 	h.ship()
-	for stage := h.active.next(above + 1); stage >= 0; stage = h.active.next(stage + 1) {
-		h.active.remove(stage)
+	for stage := h.active.Next(above + 1); stage >= 0; stage = h.active.Next(stage + 1) {
+		h.active.Remove(stage)
 		h.Vertices[stage].turn()
 		h.ship()
 	}
@@ -228,39 +227,4 @@ func (h *Host) catchUp() {
 		v.activate()
 	}
 	h.behind = h.behind[:0]
-}
-
-// bitset is a set of stages with a summary level, so that a sweep skips idle ones.
-type bitset struct{ words, summary []uint64 }
-
-func (b *bitset) add(i int) {
-	for i/64 >= len(b.words) {
-		b.words, b.summary = append(b.words, make([]uint64, 64)...), append(apart.Ready(b.summary), 0)
-	}
-	b.words[i>>6] |= 1 << (i & 63)
-	b.summary[i>>12] |= 1 << (i >> 6 & 63)
-}
-
-func (b *bitset) remove(i int) {
-	if b.words[i>>6] &^= 1 << (i & 63); b.words[i>>6] == 0 {
-		b.summary[i>>12] &^= 1 << (i >> 6 & 63)
-	}
-}
-
-// next returns the least member at or after i, or -1.
-func (b *bitset) next(i int) int {
-	word := i >> 6
-	if word >= len(b.words) {
-		return -1
-	}
-	if rest := b.words[word] >> (i & 63); rest != 0 {
-		return i + bits.TrailingZeros64(rest)
-	}
-	for word++; word < len(b.words); word = word&^63 + 64 {
-		if rest := b.summary[word>>6] >> (word & 63); rest != 0 {
-			word += bits.TrailingZeros64(rest)
-			return word<<6 + bits.TrailingZeros64(b.words[word])
-		}
-	}
-	return -1
 }

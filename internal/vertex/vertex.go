@@ -101,7 +101,7 @@ func (v *Vertex) Watches() bool { return v.OnNotify != nil || v.OnEpochs != nil 
 
 func (v *Vertex) listens() bool { return v.requests.Len() > 0 || v.OnEpochs != nil }
 
-func (v *Vertex) activate() { v.Host.active.add(v.Stage) }
+func (v *Vertex) activate() { v.Host.active.Add(v.Stage) }
 
 // Blame returns err as this vertex's.
 func (v *Vertex) Blame(err error) error {
