@@ -138,7 +138,7 @@ func TestStoredFilePositionsResume(t *testing.T) {
 		_, err = in.WriteString(added)
 		testkit.Check(t, err)
 		g := timely.NewGraph()
-		connect.WriteCSV(connect.ReadCSV[order](g, "in.csv", connect.Options{}), "out.csv", connect.WriteOptions{})
+		connect.WriteCSV(connect.ReadCSV[order](g, "in.csv", connect.ReadOptions{}), "out.csv", connect.WriteOptions{})
 		testkit.Check(t, timely.Run(testkit.Bounded(t), g, inFolder("checkpoints", 2)))
 	}
 	dir := stored(t, "files", func(dir string) { run(dir, "count;item\n2;lamp\n1;desk\n") })
