@@ -130,7 +130,7 @@ type chunk struct {
 // compress is a counting sort: row n is then the targets from offsets[n] to offsets[n+1].
 // It returns its scratch space.
 func (b *block) compress(sorted []uint32) []uint32 {
-	offsets, edges := new([blockNodes + 2]uint32), len(b.chunks)*chunkEdges-len(b.open.rows)+b.filled
+	offsets, edges := make([]uint32, blockNodes+2), len(b.chunks)*chunkEdges-len(b.open.rows)+b.filled
 	for i, c := range b.chunks {
 		for _, row := range c.rows[:min(chunkEdges, edges-i*chunkEdges)] {
 			offsets[row%blockNodes+2]++
@@ -150,7 +150,7 @@ func (b *block) compress(sorted []uint32) []uint32 {
 	for i, c := range b.chunks {
 		copy(c.targets[:], sorted[i*chunkEdges:])
 	}
-	b.offsets = offsets[:]
+	b.offsets = offsets
 	return sorted
 }
 

@@ -7,8 +7,13 @@ import (
 	"github.com/gyre/gyre/timely/exact"
 )
 
-// maxPartials is how many keys a worker combines before it passes them on.
-const maxPartials = 1 << 17
+const (
+	// maxPartials is how many keys a worker combines before it passes them on.
+	maxPartials = 1 << 17
+	// If they stood for under two records each, it combines only within each of so many
+	// batches, which needs no more than the cache, before it tries again.
+	plainBatches = 4096
+)
 
 // Aggregate folds each key's values in an epoch into an A, which starts as its zero
 // value. Each worker first adds up its own records, and only those partial results
@@ -44,10 +49,17 @@ func Sum[K comparable](in Stream[Pair[K, float64]]) Stream[Pair[K, float64]] {
 func combine[T any, K comparable, A any](in Stream[T], name string, merge func(*A, A), fold func(*totals[K, A], []T)) Stream[Pair[K, A]] {
 	checkKey[K](in.Scope())
 	partials := Unary(in, name+" locally", exchange.Pipeline[T](), func(v *Vertex, out *Output[Pair[K, A]]) Recv[T] {
-		open := newTotals(v, out)
+		open, plain := newTotals(v, out), 0
 		return func(at Time, batch []T) error {
 			t := open.At(at)
-			if fold(t, batch); len(t.values) >= maxPartials && v.Workers() > 1 {
+			fold(t, batch)
+			if t.records += len(batch); plain > 0 {
+				plain--
+				t.drain(out)
+			} else if len(t.values) >= maxPartials && v.Workers() > 1 {
+				if t.records < 2*maxPartials {
+					plain = plainBatches
+				}
 				t.drain(out)
 			}
 			return nil
@@ -77,8 +89,9 @@ func combine[T any, K comparable, A any](in Stream[T], name string, merge func(*
 
 // totals has an A for each key of one time.
 type totals[K comparable, A any] struct {
-	index  index.Index[K]
-	values []A
+	index   index.Index[K]
+	values  []A
+	records int // that were folded in
 }
 
 // extend gives new keys a zero value, and returns all values by their key's number.
@@ -89,7 +102,7 @@ func (t *totals[K, A]) extend() []A {
 
 func (t *totals[K, A]) clear() {
 	t.index.Clear()
-	t.values = index.Empty(t.values)
+	t.values, t.records = index.Empty(t.values), 0
 }
 
 func (t *totals[K, A]) drain(out *Output[Pair[K, A]]) {

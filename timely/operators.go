@@ -25,13 +25,16 @@ func Filter[T any](in Stream[T], keep func(T) bool) Stream[T] {
 	return Unary(in, "filter", exchange.Pipeline[T](), func(v *Vertex, out *Output[T]) Recv[T] {
 		v.Stateless()
 		return func(_ Time, batch []T) error {
-			kept := batch[:0]
+			kept := 0
 			for _, record := range batch {
-				if keep(record) {
-					kept = append(kept, record)
+				// Copying every record costs less than a branch that nobody can predict.
+				var step int
+				if batch[kept] = record; keep(record) {
+					step = 1
 				}
+				kept += step
 			}
-			out.Forward(kept)
+			out.Forward(batch[:kept])
 			return nil
 		}
 	})

@@ -46,13 +46,29 @@ func (x *Index[K]) number(keys shape.Keys[K]) []uint32 {
 	var r run
 	for from := 0; from < keys.Len; from += len(r.prints) {
 		n := min(len(r.prints), keys.Len-from)
-		keys.Prints(x.key, from, r.prints[:n])
-		for _, i := range x.settle(&r, n) {
-			r.numbers[i] = uint32(x.put(r.prints[i], keys.At(from+int(i))))
+		inexact := keys.Prints(x.key, from, r.prints[:n])
+		if x.lookUp(&r, n); inexact {
+			x.confirm(&r, n, keys, from)
 		}
-		copy(x.numbers[from:], r.numbers[:n])
+		numbers := x.numbers[from:][:n]
+		for i, number := range r.numbers[:n] {
+			if number >= unknown {
+				number = uint64(x.put(r.prints[i], keys.At(from+i)))
+			}
+			numbers[i] = uint32(number)
+		}
 	}
 	return x.numbers
+}
+
+// confirm compares the keys whose prints are only hashes with those that they matched.
+func (x *Index[K]) confirm(r *run, n int, keys shape.Keys[K], from int) {
+	shape.Touch(x.key, x.Keys, r.numbers[:n])
+	for i, number := range r.numbers[:n] {
+		if number < unknown && r.prints[i].More == shape.Inexact && x.Keys[number] != *keys.At(from + i) {
+			r.numbers[i] = unknown // put decides, since keys such as NaN are equal in spite of ==
+		}
+	}
 }
 
 func (x *Index[K]) prepare() {

@@ -49,22 +49,20 @@ func (t *table) at(i int) *slot { return &t.buckets[i>>2&(len(t.buckets)-1)][i&3
 // A run is keys that are looked up together. A byte indexes it with no bounds check.
 type run struct {
 	prints  [256]shape.Print
-	numbers [256]uint32
+	numbers [256]uint64 // unknown or more where there is none
 	todo    [256]uint8
 }
 
-// settle scrambles a run's first n prints, and numbers most of those that are exact and
-// known. It returns the indexes of the rest. Nothing here branches on what the table
-// holds: nobody could predict that, and this way cache misses overlap.
-func (t *table) settle(r *run, n int) []uint8 {
+// unknown is above every key's number.
+const unknown = 1 << 31
+
+// lookUp scrambles a run's first n prints, and finds their numbers. Nothing here branches
+// on what the table holds: nobody could predict that, and this way cache misses overlap.
+func (t *table) lookUp(r *run, n int) {
 	r.list(t.buckets, t.seed, n)
 	for step := 0; n > 0; step++ {
-		before := n
-		if n = r.match(t.buckets, step, n); 3*n > 2*before {
-			break
-		}
+		n = r.match(t.buckets, step, n)
 	}
-	return r.todo[:n]
 }
 
 // list scrambles and lists the prints, and starts to load their buckets.
@@ -82,10 +80,10 @@ func (r *run) list(buckets []bucket, seed uint64, n int) {
 }
 
 // match looks for each of n listed prints some steps from its home. It moves those that
-// it does not find to the front of the list, and counts them.
+// may lie further on to the front of the list, and counts them.
 func (r *run) match(buckets []bucket, step, n int) (left int) {
 	if len(buckets) == 0 {
-		return n
+		return 0
 	}
 	for _, i := range r.todo[:n] {
 		hash := r.prints[i].Word
@@ -94,10 +92,8 @@ func (r *run) match(buckets []bucket, step, n int) (left int) {
 		rest = pick(&b[1], hash, rest)
 		rest = pick(&b[2], hash, rest)
 		rest = pick(&b[3], hash, rest)
-		more := uint64(r.prints[i].More)
-		number := rest - more<<32 - 1
-		r.numbers[i], r.todo[uint8(left)] = uint32(number), i
-		left += one(number>>31|(more+1)>>32 != 0)
+		r.numbers[i], r.todo[uint8(left)] = rest-uint64(r.prints[i].More)<<32-1, i
+		left += one(rest == 0) & one(b[3].rest != 0)
 	}
 	return left
 }

@@ -114,6 +114,10 @@ func (d *decoder) elements(n *node, p unsafe.Pointer, count int) {
 		d.take(uint64(count))
 	case n.flat:
 		d.flat(n, p, count)
+	case n.kind == kindString:
+		for i := range count {
+			*(*string)(n.at(p, i)) = d.string()
+		}
 	default:
 		for i := 0; i < count && d.err == nil; i++ {
 			d.value(n, n.at(p, i))
@@ -160,7 +164,13 @@ func (d *decoder) value(n *node, p unsafe.Pointer) {
 }
 
 func (d *decoder) string() string {
-	b := d.take(d.uvarint())
+	b := d.src[d.read:]
+	if len(b) > 0 && b[0] < 0x80 && int(b[0]) < len(b) { // the usual case, with no call
+		b = b[1:][:b[0]]
+		d.read += 1 + len(b)
+	} else {
+		b = d.take(d.uvarint())
+	}
 	if len(b) == 0 || len(b) > textShared {
 		return string(b)
 	}

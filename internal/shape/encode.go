@@ -61,6 +61,11 @@ func (e *encoder) elements(out []byte, n *node, p unsafe.Pointer, count int) []b
 		return append(out, make([]byte, count)...)
 	case n.flat:
 		return append(out, n.bytes(p, count)...)
+	case n.kind == kindString:
+		for _, s := range unsafe.Slice((*string)(p), count) {
+			out = appendString(out, s)
+		}
+		return out
 	}
 	for i := 0; i < count && e.err == nil; i++ {
 		out = e.value(out, n, n.at(p, i))

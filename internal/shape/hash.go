@@ -182,17 +182,12 @@ func HashLeading[T any, K comparable](key *Key, records []T, hashes []uint64) {
 	key.checkLeads(reflect.TypeFor[T]())
 	hashes = hashes[:len(records)]
 	var k K
-	switch size := unsafe.Sizeof(k); {
-	case key.dense && size <= inlineSize:
-		for i := range records {
-			hashes[i] = Hash(key, *(*K)(unsafe.Pointer(&records[i])))
-		}
-	case key.text && size == unsafe.Sizeof(""):
-		hashTexts(unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), hashes)
-	default:
-		for i := range records {
-			hashes[i] = key.hash(unsafe.Pointer(&records[i]))
-		}
+	if !key.dense || unsafe.Sizeof(k) > inlineSize {
+		key.hashAll(unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), hashes)
+		return
+	}
+	for i := range records {
+		hashes[i] = Hash(key, *(*K)(unsafe.Pointer(&records[i])))
 	}
 }
 
@@ -213,26 +208,30 @@ func (key *Key) groups(first unsafe.Pointer, stride uintptr, groups []uint8) {
 			groups[i] = uint8(load[uint64](first, uintptr(i)*stride) * spread >> 56)
 		}
 	default:
-		for i := range groups {
-			groups[i] = uint8(key.hash(unsafe.Add(first, uintptr(i)*stride)) >> 56)
+		var hashes [32]uint64
+		for from := 0; from < len(groups); from += len(hashes) {
+			run := hashes[:min(len(hashes), len(groups)-from)]
+			key.hashAll(unsafe.Add(first, uintptr(from)*stride), stride, run)
+			for i, hash := range run {
+				groups[from+i] = uint8(hash >> 56)
+			}
 		}
 	}
 }
 
-// hashTexts hashes the strings with which some records start. It reads a byte of each
-// first, since strings are often scattered and this way their cache misses overlap.
-func hashTexts(records unsafe.Pointer, stride uintptr, hashes []uint64) {
+// hashAll hashes the keys with which some records start.
+func (key *Key) hashAll(first unsafe.Pointer, stride uintptr, hashes []uint64) {
 	const run = 128
-	text := func(i int) string { return *(*string)(unsafe.Add(records, uintptr(i)*stride)) }
 	for from := 0; from < len(hashes); from += run {
-		to := min(from+run, len(hashes))
-		for i := from; i < to; i++ {
-			if s := text(i); s != "" {
-				hashes[i] = uint64(s[0])
+		start, hashes := unsafe.Add(first, uintptr(from)*stride), hashes[from:min(from+run, len(hashes))]
+		if key.touch(start, stride, len(hashes)); key.text && key.leaves[0].offset == 0 {
+			for i := range hashes {
+				hashes[i] = xxh3.HashString(*(*string)(unsafe.Add(start, uintptr(i)*stride)))
 			}
+			continue
 		}
-		for i := from; i < to; i++ {
-			hashes[i] = xxh3.HashString(text(i))
+		for i := range hashes {
+			hashes[i] = key.hash(unsafe.Add(start, uintptr(i)*stride))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package shape
 import (
 	"encoding/binary"
 	"reflect"
+	"runtime"
 	"strings"
 	"unsafe"
 
@@ -36,9 +37,10 @@ func Leading[K comparable, T any](key *Key, records []T) Keys[K] {
 // At returns a key, which must exist.
 func (ks Keys[K]) At(i int) *K { return (*K)(unsafe.Add(ks.first, uintptr(i)*ks.stride)) }
 
-// Prints fills prints with those of the keys from one on, which must exist.
-func (ks Keys[K]) Prints(key *Key, from int, prints []Print) {
-	key.prints(unsafe.Pointer(ks.At(from)), ks.stride, prints)
+// Prints fills prints with those of the keys from one on, which must exist. It reports
+// whether any may be inexact.
+func (ks Keys[K]) Prints(key *Key, from int, prints []Print) (inexact bool) {
+	return key.prints(unsafe.Pointer(ks.At(from)), ks.stride, prints)
 }
 
 // PrintOf returns the print of one key.
@@ -48,10 +50,10 @@ func PrintOf[K comparable](key *Key, k *K) Print {
 	return one[0]
 }
 
-func (key *Key) prints(first unsafe.Pointer, stride uintptr, prints []Print) {
+func (key *Key) prints(first unsafe.Pointer, stride uintptr, prints []Print) (inexact bool) {
 	switch size := key.root.size; {
 	case key.text:
-		printTexts(unsafe.Add(first, key.leaves[0].offset), stride, prints)
+		return printTexts(unsafe.Add(first, key.leaves[0].offset), stride, prints)
 	case key.dense && size == 4:
 		for i := range prints {
 			prints[i] = Print{Word: load[uint32](first, uintptr(i)*stride)}
@@ -67,14 +69,17 @@ func (key *Key) prints(first unsafe.Pointer, stride uintptr, prints []Print) {
 			prints[i] = Print{binary.LittleEndian.Uint64(b[:]), binary.LittleEndian.Uint32(b[8:])}
 		}
 	default:
+		key.touch(first, stride, len(prints))
 		for i := range prints {
 			prints[i] = Print{key.hash(unsafe.Add(first, uintptr(i)*stride)), Inexact}
 		}
+		return true
 	}
+	return false
 }
 
 // printTexts packs a short string by reads that overlap, so that most lengths take one branch.
-func printTexts(first unsafe.Pointer, stride uintptr, prints []Print) {
+func printTexts(first unsafe.Pointer, stride uintptr, prints []Print) (inexact bool) {
 	for i := range prints {
 		s := *(*string)(unsafe.Add(first, uintptr(i)*stride))
 		switch n := uint(len(s)); {
@@ -89,8 +94,55 @@ func printTexts(first unsafe.Pointer, stride uintptr, prints []Print) {
 		case n < 4:
 			prints[i] = Print{uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16, uint32(n) << 24}
 		default:
+			if !inexact {
+				inexact = true
+				touchTexts(unsafe.Add(first, uintptr(i)*stride), stride, len(prints)-i)
+			}
 			prints[i] = Print{xxh3.HashString(s), Inexact}
 		}
+	}
+	return inexact
+}
+
+// touch starts to load the strings of some keys. They are often scattered, and this way
+// their cache misses overlap.
+func (key *Key) touch(first unsafe.Pointer, stride uintptr, count int) {
+	for _, l := range key.leaves {
+		if l.kind == kindString && count > 1 {
+			touchTexts(unsafe.Add(first, l.offset), stride, count)
+		}
+	}
+}
+
+func touchTexts(first unsafe.Pointer, stride uintptr, count int) {
+	var touched byte
+	for i := range uintptr(count) {
+		touched |= ends(unsafe.Add(first, i*stride))
+	}
+	runtime.KeepAlive(touched)
+}
+
+// ends reads the first and last byte of the string at p.
+func ends(p unsafe.Pointer) byte {
+	if s := *(*string)(p); s != "" {
+		return s[0] | s[len(s)-1]
+	}
+	return 0
+}
+
+// Touch starts to load the strings of the keys at some indexes. It passes over those out of range.
+func Touch[K comparable](key *Key, keys []K, indexes []uint64) {
+	for _, l := range key.leaves {
+		if l.kind != kindString {
+			continue
+		}
+		var touched byte
+		for _, i := range indexes {
+			if i < uint64(len(keys)) {
+				touched |= ends(unsafe.Add(unsafe.Pointer(&keys[i]), l.offset))
+			}
+		}
+		runtime.KeepAlive(touched)
 	}
 }
 
