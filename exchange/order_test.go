@@ -90,3 +90,16 @@ func TestOrderRefusals(t *testing.T) {
 		"do not sort by its value":       errorOf(exchange.NewOrder[*big.Int]()),
 	})
 }
+
+var orderSink int
+
+func BenchmarkOrder(b *testing.B) {
+	type label struct {
+		distance int32
+		from     uint64
+	}
+	order, _ := exchange.NewOrder[label]()
+	for i := range b.N {
+		orderSink += order(label{1, uint64(i)}, label{1, 7})
+	}
+}

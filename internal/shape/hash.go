@@ -130,51 +130,48 @@ func hashBytes(b []byte) uint64 {
 	return mix(h)
 }
 
-// A hasher packs values into words.
-type hasher struct {
-	hash, word uint64
-	used       uint8
-}
-
-func (h hasher) add(value uint64, bits uint8) hasher {
-	h.word |= value << (h.used & 63)
-	if h.used+bits < 64 {
-		return hasher{h.hash, h.word, h.used + bits}
-	}
-	return hasher{mix(h.hash ^ h.word), value >> (64 - h.used), h.used + bits - 64}
-}
-
 func (key *Key) hashLeaves(start unsafe.Pointer) uint64 {
-	var h hasher
+	var hash, word uint64
+	var used uint8
 	for _, l := range key.leaves {
 		p, size := unsafe.Add(start, l.offset), uintptr(l.size)
 		var value uint64
-		bits := l.bits
-		switch l.kind {
-		case kindInt:
-			value = uint64(loadInt(p, size)) & (^uint64(0) >> ((64 - bits) & 63))
-		case kindFloat:
-			value = floatBits(p, size)
-		case kindString:
+		switch {
+		case l.kind == kindString:
 			value = xxh3.HashString(*(*string)(p))
-		case kindTime:
-			t := (*time.Time)(p)
-			h = h.add(uint64(t.Unix()), 64)
-			value, bits = uint64(t.Nanosecond()), 32
-		case kindAddr:
-			addr := loadAddr(p)
-			b := addr.As16()
-			h = h.add(binary.LittleEndian.Uint64(b[:8]), 64).add(binary.LittleEndian.Uint64(b[8:]), 64)
-			value = xxh3.HashString(addr.Zone()) + uint64(addr.BitLen())
-		default:
+		case l.kind == kindInt && l.bits > 8*l.size:
+			value = uint64(loadInt(p, size))
+		case l.kind <= kindUint:
 			value = loadUint(p, size)
+		default:
+			value = l.load(p)
 		}
-		h = h.add(value, bits)
+		word |= value << (used & 63)
+		if used += l.bits; used >= 64 {
+			used -= 64
+			hash, word = mix(hash^word), value>>(l.bits-used)
+		}
 	}
-	if h.used > 0 {
-		return mix(h.hash ^ h.word)
+	if used > 0 {
+		return mix(hash ^ word)
 	}
-	return h.hash
+	return hash
+}
+
+// load returns the canonical bits of a float, or of a part of a time or an address.
+func (l leaf) load(p unsafe.Pointer) uint64 {
+	switch {
+	case l.kind == kindFloat:
+		return floatBits(p, uintptr(l.size))
+	case l.kind == kindTime && l.part == 0:
+		return uint64((*time.Time)(p).Unix())
+	case l.kind == kindTime:
+		return uint64((*time.Time)(p).Nanosecond())
+	case l.part < 2:
+		b := loadAddr(p).As16()
+		return binary.LittleEndian.Uint64(b[8*l.part:])
+	}
+	return xxh3.HashString(loadAddr(p).Zone()) + uint64(loadAddr(p).BitLen())
 }
 
 // HashLeading sets hashes[i] to the hash of the K with which records[i] starts.

@@ -31,6 +31,7 @@ type leaf struct {
 	kind   kind
 	size   uint8 // bytes in memory
 	bits   uint8 // bits hashed, the same on every platform
+	part   uint8 // of a time or an address, each of which has several leaves
 }
 
 var keys sync.Map
@@ -75,6 +76,12 @@ func (key *Key) flatten(n *node, offset uintptr) {
 		for i := range uintptr(n.length) {
 			key.flatten(n.elem, offset+i*n.elem.size)
 		}
+	case kindTime:
+		key.leaves = append(key.leaves, leaf{offset, kindTime, 0, 64, 0}, leaf{offset, kindTime, 0, 32, 1})
+	case kindAddr:
+		for part := range uint8(3) {
+			key.leaves = append(key.leaves, leaf{offset, kindAddr, 0, 64, part})
+		}
 	default:
 		l := leaf{offset: offset, kind: n.kind, size: uint8(n.size), bits: 64}
 		if k := n.typ.Kind(); n.flat && k != reflect.Int && k != reflect.Uint && k != reflect.Uintptr {
@@ -100,7 +107,7 @@ func Canonical[K comparable](key *Key, k K) K {
 	for _, l := range key.leaves {
 		p := unsafe.Add(unsafe.Pointer(&k), l.offset)
 		switch {
-		case l.kind == kindTime:
+		case l.kind == kindTime && l.part == 0:
 			t := (*time.Time)(p)
 			*t = time.Unix(t.Unix(), int64(t.Nanosecond())).UTC()
 		case l.kind == kindFloat && l.size == 4:

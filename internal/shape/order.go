@@ -30,7 +30,61 @@ func Order[T any]() (func(a, b T) int, error) {
 			return strings.Compare(*(*string)(unsafe.Pointer(&a)), *(*string)(unsafe.Pointer(&b)))
 		}, nil
 	}
-	return func(a, b T) int { return compare(root, unsafe.Pointer(&a), unsafe.Pointer(&b)) }, nil
+	steps := steps(nil).flatten(root, 0)
+	return func(a, b T) int { return steps.compare(unsafe.Pointer(&a), unsafe.Pointer(&b)) }, nil
+}
+
+// steps lists the parts of a type in the order that they are compared.
+type steps []step
+
+type step struct {
+	offset uintptr
+	width  uintptr // of an integer, or 0
+	sign   uint64  // the bit that, flipped, lets a signed integer compare as unsigned
+	node   *node
+}
+
+// shortArray is the length of the longest array that is flattened.
+const shortArray = 4
+
+func (s steps) flatten(n *node, offset uintptr) steps {
+	switch {
+	case n.kind == kindStruct:
+		for _, f := range n.fields {
+			if f.name != "_" {
+				s = s.flatten(f.node, offset+f.offset)
+			}
+		}
+		return s
+	case n.kind == kindArray && n.length <= shortArray:
+		for i := range uintptr(n.length) {
+			s = s.flatten(n.elem, offset+i*n.elem.size)
+		}
+		return s
+	case n.kind == kindInt:
+		return append(s, step{offset, n.size, 1 << (8*n.size - 1), n})
+	case n.kind == kindUint, n.kind == kindBool:
+		return append(s, step{offset, n.size, 0, n})
+	}
+	return append(s, step{offset: offset, node: n})
+}
+
+func (s steps) compare(a, b unsafe.Pointer) int {
+	for i := range s {
+		step := &s[i]
+		p, q := unsafe.Add(a, step.offset), unsafe.Add(b, step.offset)
+		if step.width == 0 {
+			if c := compare(step.node, p, q); c != 0 {
+				return c
+			}
+		} else if x, y := loadUint(p, step.width)^step.sign, loadUint(q, step.width)^step.sign; x != y {
+			if x < y {
+				return -1
+			}
+			return 1
+		}
+	}
+	return 0
 }
 
 func orderAs[T any, U cmp.Ordered](a, b T) int {
