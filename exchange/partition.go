@@ -94,5 +94,6 @@ func Custom[T any](choose func(record T, workers int) int) Partition[T] {
 	}})
 }
 
-// Owner returns the worker, out of workers, that holds a key group.
-func Owner(group, workers int) int { return route.Owner(group, workers) }
+// Owner returns the worker, out of workers, that holds a key group. Each holds a
+// consecutive range of the groups.
+func Owner(group, workers int) int { return group * workers / Groups }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/testkit"
@@ -87,4 +88,36 @@ func TestPairingWithAStreamThatOnlyEnteredIsRefused(t *testing.T) {
 		cycle.Connect(pair(cycle.Stream(), loop.Enter(l, outside)))
 		testkit.WantError(t, timely.Run(testkit.Bounded(t), g, timely.Config{Workers: 1}), name, "loop.Constant")
 	}
+}
+
+// Tiny epochs cross the network in groups, but a source that blocks must not keep the last.
+func TestEpochsReachAnotherProcessThoughTheirSourceBlocks(t *testing.T) {
+	const epochs = 20
+	configs, heard := testkit.Loopback(t, 2, timely.Config{Workers: 1}), make(chan struct{})
+	testkit.Together(t, 2, func(process int) error {
+		g := timely.NewGraph()
+		numbers := timely.Source(g, "burst", func(v *timely.Vertex, out *timely.Output[uint64]) timely.Pull {
+			return func(epoch uint64) (timely.Status, error) {
+				if process == 0 && epoch < epochs {
+					out.Send(epoch)
+					return timely.EndOfEpoch, nil
+				}
+				if process == 0 {
+					select {
+					case <-heard:
+					case <-v.Context().Done():
+					}
+				}
+				return timely.Done, nil
+			}
+		})
+		timely.Inspect(timely.Exchange(numbers, exchange.ToWorker[uint64](1)), func(_ timely.Time, n uint64) {
+			if n == epochs-1 {
+				close(heard)
+			}
+		})
+		config := configs[process]
+		config.Cluster.SilenceTimeout = time.Hour // or a heartbeat would carry them
+		return timely.Run(testkit.Bounded(t), g, config)
+	})
 }

@@ -59,6 +59,7 @@ func Source[T any](g *Graph, name string, open func(v *Vertex, out *Output[T]) P
 				v.Wake()
 			case EndOfEpoch:
 				hold.Advance(hold.Time().Next())
+				opaque.Open(*v).Host.Hasty = true
 				v.Wake()
 			case Idle:
 			case Done:

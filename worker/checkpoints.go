@@ -143,7 +143,7 @@ func (j *Job) First() uint64 { return j.first.Load() }
 
 // A Request is a wish for a checkpoint, which lasts as long as one attempt.
 type Request struct {
-	process *Process
+	process *attempt
 	after   uint64
 	epoch   atomic.Uint64
 	made    atomic.Bool
@@ -152,7 +152,7 @@ type Request struct {
 // Request asks for a checkpoint, once the epochs before after are complete, of those
 // and all others that this process has begun.
 func (j *Job) Request(after uint64) *Request {
-	r := &Request{process: j.Attempt(), after: after}
+	r := &Request{process: j.current.Load(), after: after}
 	r.process.workers[0].post(func(w *worker) { w.cut.requests = append(w.cut.requests, r) })
 	return r
 }
@@ -161,6 +161,6 @@ func (j *Job) Request(after uint64) *Request {
 func (r *Request) Served() bool { return r.made.Load() && r.process.job.Durable() >= r.epoch.Load() }
 
 // Lapsed reports that another attempt has begun, which knows nothing of the request.
-func (r *Request) Lapsed() bool { return r.process != r.process.job.Attempt() }
+func (r *Request) Lapsed() bool { return r.process != r.process.job.current.Load() }
 
-func (p *Process) hurry() { p.tell(0, hurryTag, nil) }
+func (p *attempt) hurry() { p.tell(0, hurryTag, nil) }

@@ -27,7 +27,7 @@ const (
 )
 
 // hear handles a control message, and may keep its body. It must not block.
-func (p *Process) hear(from int, tag controlTag, body []byte) error {
+func (p *attempt) hear(from int, tag controlTag, body []byte) error {
 	if !p.expects(from, tag) {
 		return errFrame
 	}
@@ -60,7 +60,7 @@ func (p *Process) hear(from int, tag controlTag, body []byte) error {
 }
 
 // expects reports whether a message makes sense between these two processes.
-func (p *Process) expects(from int, tag controlTag) bool {
+func (p *attempt) expects(from int, tag controlTag) bool {
 	checkpointed := p.job.config.Checkpoints.on()
 	switch tag {
 	case beginTag, outcomeTag, dismissTag:
@@ -99,7 +99,7 @@ const controlFrameBytes = 1 << 20
 
 // tell sends a control message of any size to a process, which may be this one. Any
 // goroutine may call it. Messages arrive in order with each other and with data.
-func (p *Process) tell(to int, tag controlTag, body []byte) {
+func (p *attempt) tell(to int, tag controlTag, body []byte) {
 	if to == p.layout.Process {
 		if err := p.hear(to, tag, body); err != nil {
 			p.Stop(err)
@@ -124,7 +124,7 @@ func (p *Process) tell(to int, tag controlTag, body []byte) {
 }
 
 // tellAll tells this process last, since what it hears may end the attempt.
-func (p *Process) tellAll(tag controlTag, body []byte) {
+func (p *attempt) tellAll(tag controlTag, body []byte) {
 	for i := range p.layout.Processes {
 		p.tell((p.layout.Process+1+i)%p.layout.Processes, tag, body)
 	}
@@ -188,14 +188,14 @@ func (w *worker) post(f func(*worker)) {
 	w.host.Bell.Ring()
 }
 
-func (p *Process) postAll(f func(*worker)) {
+func (p *attempt) postAll(f func(*worker)) {
 	for _, w := range p.workers {
 		w.post(f)
 	}
 }
 
 // background runs a slow task off the workers. Its error ends the attempt.
-func (p *Process) background(task func() error) {
+func (p *attempt) background(task func() error) {
 	run := func() {
 		if err := task(); err != nil {
 			p.Stop(err)

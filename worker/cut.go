@@ -239,6 +239,12 @@ func (w *worker) petition() {
 	case h.Durable == progress.Never:
 		// Destinations have committed, so nobody will be needed for a restore.
 		if !p.dismissed.Load() {
+			if finish := p.job.finish; finish != nil {
+				if err := finish(nil); err != nil {
+					p.Stop(err)
+					return
+				}
+			}
 			c.over = true
 			p.tellAll(dismissTag, nil)
 		}

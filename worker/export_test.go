@@ -29,3 +29,6 @@ func (s *Simulation) TamperWithProgress(change func([][]progress.Update) [][]pro
 		}
 	}
 }
+
+// ProgressSent returns the frames and bytes of progress that the newest attempt has sent.
+func (j *Job) ProgressSent() (frames, bytes uint64) { return j.current.Load().progressSent() }

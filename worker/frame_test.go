@@ -11,7 +11,7 @@ import (
 
 // talker starts one of two simulated processes, whose workers send each other flat
 // records and then strings inside a loop.
-func talker(t testing.TB, sim *Simulation, process int) *Process {
+func talker(t testing.TB, sim *Simulation, process int) *attempt {
 	g := scope.NewGraph()
 	source := scope.NewStage(g.Root(), "source")
 	numbers, words := scope.AddOutput[int](source), scope.AddOutput[string](source)
@@ -28,7 +28,7 @@ func talker(t testing.TB, sim *Simulation, process int) *Process {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return job.Attempt()
+	return job.current.Load()
 }
 
 func drain[T any](in scope.Stream[T], workers int) {

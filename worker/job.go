@@ -34,16 +34,14 @@ type Job struct {
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	release func() bool // detaches the caller's context
-	current atomic.Pointer[Process]
-	failed  atomic.Bool
+	current atomic.Pointer[attempt]
+	fate    fate
 	durable atomic.Uint64
 	first   atomic.Uint64 // the epoch at which the newest attempt began
 	ready   chan struct{} // closed when some attempt has loaded its state
 	done    chan struct{}
 
 	mu       sync.Mutex
-	err      error
-	ended    bool
 	status   Status
 	shape    agreedShape
 	wanted   *Reshaping
@@ -54,8 +52,9 @@ type Job struct {
 type Hooks struct {
 	// Changed says that some method of the job has something new to report.
 	Changed func()
-	// Finish is called once, after the last attempt and with its error. If there was
-	// none, Finish's own becomes the job's.
+	// Finish is called after the last attempt, with its error. If there was none,
+	// Finish's own becomes the job's. With checkpoints on, process 0 also calls it
+	// before it lets the others go, so that a crash inside it can be recovered from.
 	Finish func(error) error
 }
 
@@ -130,7 +129,7 @@ func (j *Job) running() {
 	wanted := j.wanted
 	j.mu.Unlock()
 	if wanted != nil {
-		j.Attempt().askFor(wanted.shape)
+		j.current.Load().askFor(wanted.shape)
 	}
 	j.changed()
 }
@@ -141,7 +140,7 @@ func (j *Job) recovers(err error) bool {
 }
 
 // follow starts the attempt after p, which has ended, or ends the job.
-func (j *Job) follow(p *Process) {
+func (j *Job) follow(p *attempt) {
 	err := p.Err()
 	switch {
 	case j.Err() != nil:
@@ -157,7 +156,7 @@ func (j *Job) follow(p *Process) {
 	j.end(err)
 }
 
-func (j *Job) retry(p *Process, loss error) error {
+func (j *Job) retry(p *attempt, loss error) error {
 	j.mu.Lock()
 	if time.Since(p.started) > setbacksForgotten {
 		j.setbacks = 0
@@ -185,43 +184,24 @@ func (j *Job) end(err error) {
 	if err != nil && j.ctx.Err() != nil {
 		err = context.Cause(j.ctx)
 	}
-	j.mu.Lock()
-	j.ended = true
-	j.failLocked(err)
-	err = j.err
-	j.mu.Unlock()
-	if j.finish != nil {
-		err = j.finish(err)
+	if err = j.fate.end(err); j.finish != nil {
+		err = j.fate.end(j.finish(err))
 	}
 	j.mu.Lock()
-	j.failLocked(err)
 	j.status.Recovering = false
-	j.settleLocked(j.err)
+	j.settleLocked(err)
 	j.mu.Unlock()
 	j.cancel(errEnded)
 	close(j.done)
 	j.changed()
 }
 
-func (j *Job) failLocked(err error) {
-	if j.err == nil && err != nil {
-		j.err = err
-		j.failed.Store(true)
-	}
-}
-
 // Stop ends the job with an error, in every process, unless it has ended already.
 // It does not wait.
 func (j *Job) Stop(err error) {
-	j.mu.Lock()
-	first := j.err == nil && !j.ended
-	if first {
-		j.failLocked(err)
-	}
-	j.mu.Unlock()
-	if first {
+	if j.fate.fail(err) {
 		j.cancel(err)
-		if p := j.Attempt(); p != nil {
+		if p := j.current.Load(); p != nil {
 			p.Stop(err)
 		}
 		j.changed()
@@ -229,28 +209,19 @@ func (j *Job) Stop(err error) {
 }
 
 // Err returns the failure that ends the job, if there has been one.
-func (j *Job) Err() error {
-	if !j.failed.Load() {
-		return nil
-	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.err
-}
+func (j *Job) Err() error { return j.fate.failure() }
 
 // Done is closed once the job has completed or failed, and all its goroutines have
 // finished.
 func (j *Job) Done() <-chan struct{} { return j.done }
 
-// Attempt returns the newest attempt.
-func (j *Job) Attempt() *Process { return j.current.Load() }
-
 // SpareCores returns how many cores the workers leave, which is negative if they share.
-func (j *Job) SpareCores() int { return j.Attempt().spare }
+func (j *Job) SpareCores() int { return j.current.Load().spare }
 
-// Stall is [Process.Stall], or says that the job is between attempts.
+// Stall says what keeps the oldest open epoch from completing, or that the job is
+// between attempts.
 func (j *Job) Stall() string {
-	p := j.Attempt()
+	p := j.current.Load()
 	switch err := p.Err(); {
 	case j.Status().Recovering && err != nil:
 		return fmt.Sprintf("waiting for all processes to join again after: %v", err)

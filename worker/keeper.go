@@ -13,7 +13,7 @@ import (
 // keeper is process 0's part in cuts. It orders one at a time, and commits those
 // that are checkpoints.
 type keeper struct {
-	process *Process
+	process *attempt
 	log     *snapshot.Log // used by one background task at a time
 	stale   bool          // the store's parts are not what the state was loaded from
 
@@ -124,7 +124,7 @@ func (k *keeper) announce(done outcome) {
 }
 
 // obey passes an order on to the workers.
-func (p *Process) obey(o order) {
+func (p *attempt) obey(o order) {
 	if o.Final {
 		// The last progress may come after every marker, and must wake the workers.
 		p.ending.Store(true)
@@ -133,7 +133,7 @@ func (p *Process) obey(o order) {
 }
 
 // learn passes an outcome on to the workers and the host program.
-func (p *Process) learn(done outcome) {
+func (p *attempt) learn(done outcome) {
 	j := p.job
 	if !done.Taken.IsZero() {
 		j.record(func(s *Status) {

@@ -1,14 +1,21 @@
 package worker
 
 import (
+	"time"
+
 	"github.com/gyre/gyre/internal/mail"
 	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/progress"
 )
 
-// maxUnread is how much progress may pile up for a worker that has no use for it.
-const maxUnread = 1024
+const (
+	// maxUnread is how much progress may pile up for a worker that has no use for it.
+	maxUnread = 1024
+	// Frames that are postponed wait for groupFor as a rule, and for groupLimit at most.
+	groupFor   = 50 * time.Microsecond
+	groupLimit = time.Millisecond
+)
 
 type letterKind uint8
 
@@ -118,10 +125,31 @@ func (w *worker) publish() {
 
 func (w *worker) flush() {
 	w.publish()
-	if w.dirty {
+	hasty := w.host.Hasty
+	if w.host.Hasty = false; w.dirty && !(hasty && w.postpone()) {
 		w.dirty = false
 		w.process.network.transport.Flush()
 	}
+}
+
+// postpone reports that frames should wait for the next step's. A write costs as much as
+// many tiny epochs, so a source that is running ahead with those sends them in groups.
+func (w *worker) postpone() bool {
+	if w.pause != nil || w.host.Newest <= w.host.Oldest+1 {
+		return false
+	}
+	since := time.Since(w.wrote)
+	if since >= groupFor {
+		w.wrote = w.wrote.Add(since)
+		return false
+	}
+	if !w.guarded.Swap(true) { // in case the source's next call blocks
+		time.AfterFunc(groupLimit, func() {
+			w.guarded.Store(false)
+			w.process.network.transport.Flush()
+		})
+	}
+	return true
 }
 
 // receive reads the mail, and reports whether there was any.

@@ -26,7 +26,7 @@ type transport interface {
 // letterKind and then, for progress, the updates. For data and credit it goes on
 // with the connector, sender, receiver and cost, and for data with the time and batch.
 type network struct {
-	process   *Process
+	process   *attempt
 	transport transport
 	peers     []peer // by process
 
@@ -48,7 +48,7 @@ type peer struct {
 	control  []byte // the start of a control message
 }
 
-func newNetwork(p *Process, t transport) *network {
+func newNetwork(p *attempt, t transport) *network {
 	n := &network{process: p, transport: t, peers: make([]peer, p.layout.Processes)}
 	for process := range n.peers {
 		if process != p.layout.Process {
@@ -184,9 +184,9 @@ func (n *network) readAddressed(process int, kind letterKind, frame []byte) erro
 	return nil
 }
 
-// ProgressSent returns how many frames and bytes of progress this process has
+// progressSent returns how many frames and bytes of progress this process has
 // sent to others.
-func (p *Process) ProgressSent() (frames, bytes uint64) {
+func (p *attempt) progressSent() (frames, bytes uint64) {
 	if p.network == nil {
 		return 0, 0
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/gyre/gyre/internal/vertex"
 )
 
-// A Process is one process's part in one attempt at a computation.
-type Process struct {
+// An attempt is one process's part in one run of a computation's workers.
+type attempt struct {
 	job     *Job
 	graph   *plan.Graph
 	shape   agreedShape
@@ -30,7 +30,7 @@ type Process struct {
 
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	stopped atomic.Bool // by a failure
+	fate    fate
 	ending  atomic.Bool // some worker has seen the end
 	loading atomic.Int32
 	running atomic.Int32
@@ -47,10 +47,6 @@ type Process struct {
 	piecesMu sync.Mutex
 	pieces   pieces
 	piecesAt uint64
-
-	mu    sync.Mutex
-	err   error
-	ended bool
 }
 
 // attempt joins the other processes and starts the workers: at the newest checkpoint
@@ -68,7 +64,7 @@ func (j *Job) attempt(from *origin) error {
 		return err
 	}
 	j.graph.Share(shares)
-	p := &Process{
+	p := &attempt{
 		job: j, graph: j.graph, shape: shape, layout: layout, sim: j.config.Simulation, started: time.Now(),
 		spare: spareCores(j.config.Cluster, layout.Workers), pieces: pieces{},
 		drained: make(chan struct{}), done: make(chan struct{}),
@@ -88,9 +84,8 @@ func (j *Job) attempt(from *origin) error {
 	j.mu.Lock()
 	j.shape = shape
 	j.current.Store(p)
-	err = j.err
 	j.mu.Unlock()
-	if err != nil {
+	if err := j.Err(); err != nil {
 		p.Stop(err)
 	}
 	p.start(joined, from)
@@ -129,7 +124,7 @@ func (j *Job) join() (*mesh.Mesh, agreedShape, error) {
 	return joined, shape, nil
 }
 
-func (p *Process) start(joined *mesh.Mesh, from *origin) {
+func (p *attempt) start(joined *mesh.Mesh, from *origin) {
 	checkpointed := p.job.config.Checkpoints.on()
 	if p.sim != nil {
 		p.sim.add(p)
@@ -155,7 +150,7 @@ func (p *Process) start(joined *mesh.Mesh, from *origin) {
 }
 
 // supervise tells the other processes how this one ended.
-func (p *Process) supervise(joined *mesh.Mesh) {
+func (p *attempt) supervise(joined *mesh.Mesh) {
 	if joined != nil {
 		select {
 		case <-p.ctx.Done():
@@ -173,10 +168,8 @@ func (p *Process) supervise(joined *mesh.Mesh) {
 	p.end()
 }
 
-func (p *Process) end() {
-	p.mu.Lock()
-	p.ended = true
-	p.mu.Unlock()
+func (p *attempt) end() {
+	_ = p.fate.end(nil)
 	p.cancel(errEnded)
 	close(p.done)
 	p.job.follow(p)
@@ -184,19 +177,12 @@ func (p *Process) end() {
 
 // Stop ends the attempt with an error, in every process, unless it has ended
 // already. It does not wait.
-func (p *Process) Stop(err error) {
+func (p *attempt) Stop(err error) {
 	recovers := p.job.recovers(err)
 	if recovers && p.dismissed.Load() {
 		return
 	}
-	p.mu.Lock()
-	first := p.err == nil && !p.ended
-	if first {
-		p.err = err
-		p.stopped.Store(true)
-	}
-	p.mu.Unlock()
-	if first {
+	if p.fate.fail(err) {
 		p.cancel(err)
 		p.ringAll()
 		if !recovers {
@@ -205,22 +191,15 @@ func (p *Process) Stop(err error) {
 	}
 }
 
-func (p *Process) ringAll() {
+func (p *attempt) ringAll() {
 	for _, w := range p.workers {
 		w.host.Bell.Ring()
 	}
 }
 
 // Err returns the first failure so far, or nil.
-func (p *Process) Err() error {
-	if !p.stopped.Load() {
-		return nil
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.err
-}
+func (p *attempt) Err() error { return p.fate.failure() }
 
 // Done is closed once the attempt has completed or failed, and all its goroutines
 // have finished.
-func (p *Process) Done() <-chan struct{} { return p.done }
+func (p *attempt) Done() <-chan struct{} { return p.done }

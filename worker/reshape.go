@@ -50,19 +50,19 @@ func (r *Reshaping) Err() error { return r.err }
 
 // Shape returns the shape of the newest attempt.
 func (j *Job) Shape() Shape {
-	shape := j.Attempt().shape.Shape
+	shape := j.current.Load().shape.Shape
 	shape.Stages = maps.Clone(shape.Stages)
 	return shape
 }
 
 // Awaited returns the epoch before which all must be complete for a change of shape
 // that is under way without checkpoints, or else 0.
-func (j *Job) Awaited() uint64 { return j.Attempt().awaited.Load() }
+func (j *Job) Awaited() uint64 { return j.current.Load().awaited.Load() }
 
 // Reshape asks for another shape, in place of any that this process has asked for.
 // Zero workers leaves their number as it is.
 func (j *Job) Reshape(shape Shape) (*Reshaping, error) {
-	shape = Shape{cmp.Or(shape.Workers, j.Attempt().shape.Workers), maps.Clone(shape.Stages)}
+	shape = Shape{cmp.Or(shape.Workers, j.current.Load().shape.Workers), maps.Clone(shape.Stages)}
 	if _, _, err := j.fit(shape); err != nil {
 		return nil, err
 	}
@@ -74,10 +74,10 @@ func (j *Job) Reshape(shape Shape) (*Reshaping, error) {
 		r = &Reshaping{shape: shape}
 		j.wanted = r
 	}
-	p := j.Attempt()
+	p := j.current.Load()
 	ask := earlier || !shape.equal(p.shape.Shape)
-	if j.ended {
-		j.settleLocked(j.err)
+	if j.fate.hasEnded() {
+		j.settleLocked(j.Err())
 	} else if !ask && shape.equal(j.shape.Shape) && p.loading.Load() == 0 && p.awaited.Load() == 0 {
 		j.settleLocked(nil)
 	}
@@ -89,7 +89,7 @@ func (j *Job) Reshape(shape Shape) (*Reshaping, error) {
 	return r, nil
 }
 
-func (p *Process) askFor(shape Shape) {
+func (p *attempt) askFor(shape Shape) {
 	p.workers[0].post(func(*worker) { p.tell(0, reshapeTag, encode(shape)) })
 }
 
@@ -120,7 +120,7 @@ func (j *Job) fit(shape Shape) (vertex.Layout, []int, error) {
 }
 
 // reshape has an attempt of another shape follow this one.
-func (p *Process) reshape(shape Shape) {
+func (p *attempt) reshape(shape Shape) {
 	p.job.mu.Lock()
 	defer p.job.mu.Unlock()
 	p.job.shape = agreedShape{shape, p.shape.Changes + 1}
@@ -198,7 +198,7 @@ func (w *worker) handOver(shape Shape) error {
 	return nil
 }
 
-func (p *Process) sendPiece(to int, key snapshot.Key, chunks [][]byte) {
+func (p *attempt) sendPiece(to int, key snapshot.Key, chunks [][]byte) {
 	for _, chunk := range chunks {
 		if to == p.layout.Process {
 			p.keepPiece(key, chunk)
@@ -208,7 +208,7 @@ func (p *Process) sendPiece(to int, key snapshot.Key, chunks [][]byte) {
 	}
 }
 
-func (p *Process) receivePiece(body []byte) error {
+func (p *attempt) receivePiece(body []byte) error {
 	head, chunk, found := bytes.Cut(body, []byte{'\n'})
 	if !found {
 		return fmt.Errorf("a piece of state: %w", errFrame)
@@ -216,14 +216,14 @@ func (p *Process) receivePiece(body []byte) error {
 	return decode(head, func(key snapshot.Key) { p.keepPiece(key, chunk) })
 }
 
-func (p *Process) keepPiece(key snapshot.Key, chunk []byte) {
+func (p *attempt) keepPiece(key snapshot.Key, chunk []byte) {
 	p.piecesMu.Lock()
 	defer p.piecesMu.Unlock()
 	p.pieces.Append(key, chunk)
 }
 
 // takePieces returns what has been handed over, as the next attempt's origin.
-func (p *Process) takePieces() *origin {
+func (p *attempt) takePieces() *origin {
 	p.piecesMu.Lock()
 	defer p.piecesMu.Unlock()
 	o := &origin{epoch: min(p.piecesAt, lastEpoch), image: p.pieces}

@@ -30,7 +30,7 @@ type image interface {
 }
 
 // open takes the store over for process 0, and tells the others.
-func (p *Process) open() error {
+func (p *attempt) open() error {
 	settings, graph := p.job.config.Checkpoints, p.graph.Fingerprint()
 	// A mistyped command must not fence the run that is using the store.
 	saved, err := snapshot.Latest(p.ctx, settings.Store)
@@ -64,7 +64,7 @@ type beginning struct {
 }
 
 // begin is open for the other processes.
-func (p *Process) begin(b beginning) {
+func (p *attempt) begin(b beginning) {
 	p.background(func() error {
 		saved, err := snapshot.Join(p.ctx, p.job.config.Checkpoints.Store, b.Attempt)
 		if err != nil {
@@ -77,7 +77,7 @@ func (p *Process) begin(b beginning) {
 	})
 }
 
-func (p *Process) resume(attempt snapshot.Attempt, saved *snapshot.Checkpoint) error {
+func (p *attempt) resume(attempt snapshot.Attempt, saved *snapshot.Checkpoint) error {
 	j, o := p.job, &origin{attempt: attempt}
 	if saved != nil {
 		o.epoch, o.image = min(saved.Epoch+1, lastEpoch), saved
@@ -95,7 +95,7 @@ func (p *Process) resume(attempt snapshot.Attempt, saved *snapshot.Checkpoint) e
 }
 
 // startAt lets the workers begin.
-func (p *Process) startAt(o *origin) {
+func (p *attempt) startAt(o *origin) {
 	p.job.first.Store(o.epoch)
 	if n := p.network; n != nil {
 		for _, stage := range p.graph.Stages {

@@ -27,13 +27,13 @@ type Simulation struct {
 
 	wire    sync.Mutex // guards what follows, and every link
 	joining *meeting
-	all     map[*Process]*meeting // that have not ended
+	all     map[*attempt]*meeting // that have not ended
 	fresh   []*actor
 }
 
 // meeting is the processes of one attempt, and the links between them.
 type meeting struct {
-	processes []*Process // by index; nil until it has started
+	processes []*attempt // by index; nil until it has started
 	links     map[[3]int]*link
 }
 
@@ -52,15 +52,15 @@ type link struct {
 
 // NewSimulation returns a simulation with no processes yet.
 func NewSimulation(seed uint64) *Simulation {
-	return &Simulation{random: rand.New(rand.NewPCG(seed, 0)), all: map[*Process]*meeting{}}
+	return &Simulation{random: rand.New(rand.NewPCG(seed, 0)), all: map[*attempt]*meeting{}}
 }
 
-func (s *Simulation) add(p *Process) {
+func (s *Simulation) add(p *attempt) {
 	s.wire.Lock()
 	defer s.wire.Unlock()
 	m := s.joining
 	if m == nil || len(m.processes) != p.layout.Processes || m.processes[p.layout.Process] != nil {
-		m = &meeting{processes: make([]*Process, p.layout.Processes), links: map[[3]int]*link{}}
+		m = &meeting{processes: make([]*attempt, p.layout.Processes), links: map[[3]int]*link{}}
 	}
 	s.joining, s.all[p], m.processes[p.layout.Process] = m, m, p
 	for _, w := range p.workers {
@@ -74,7 +74,7 @@ func (s *Simulation) newest(shape agreedShape) agreedShape {
 	defer s.wire.Unlock()
 	for p := range s.all {
 		p.job.mu.Lock()
-		if p.layout.Processes > 1 && p.job.err == nil && p.job.shape.Changes > shape.Changes {
+		if p.layout.Processes > 1 && p.job.Err() == nil && p.job.shape.Changes > shape.Changes {
 			shape = p.job.shape
 		}
 		p.job.mu.Unlock()
@@ -111,7 +111,7 @@ func (s *Simulation) once(task func()) {
 	s.fresh = append(s.fresh, a)
 }
 
-func (s *Simulation) end(p *Process) {
+func (s *Simulation) end(p *attempt) {
 	err := p.Err()
 	s.wire.Lock()
 	m := s.all[p]
@@ -166,7 +166,7 @@ func (s *Simulation) delays() bool { return s.random.IntN(3) == 0 }
 
 // answer stands in for workers that have been asked a question, leaving the
 // schedule as it was.
-func (s *Simulation) answer(p *Process) {
+func (s *Simulation) answer(p *attempt) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, w := range p.workers {
@@ -176,7 +176,7 @@ func (s *Simulation) answer(p *Process) {
 
 type simulatedMesh struct {
 	sim  *Simulation
-	from *Process
+	from *attempt
 }
 
 func (m simulatedMesh) Send(to int, lane mesh.Lane, head, body []byte) {

@@ -15,7 +15,7 @@ const patience = 100 * time.Millisecond
 
 // ask has f run by every worker between two of its steps. It returns the answers
 // that came in time, and the workers that are still running and gave none.
-func ask[T any](p *Process, f func(*worker) T) (answers []T, silent []*worker) {
+func ask[T any](p *attempt, f func(*worker) T) (answers []T, silent []*worker) {
 	replies := make([]chan T, len(p.workers))
 	for i, w := range p.workers {
 		reply := make(chan T, 1)
@@ -90,7 +90,7 @@ func (w *worker) blockers() (found []blocker) {
 // Stall says what keeps the oldest open epoch from completing: which input is
 // open, which stage holds a time or has records waiting, and which callback has
 // not returned.
-func (p *Process) Stall() string {
+func (p *attempt) Stall() string {
 	views, silent := ask(p, (*worker).blockers)
 	var causes []string
 	for _, w := range silent {
@@ -119,7 +119,7 @@ func (p *Process) Stall() string {
 	return strings.Join(causes, "; ")
 }
 
-func (p *Process) describe(b blocker) string {
+func (p *attempt) describe(b blocker) string {
 	stage := p.graph.Stages[b.Location.Stage()]
 	switch {
 	case b.Location.IsInbox():

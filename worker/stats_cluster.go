@@ -25,10 +25,10 @@ type reportAnswer struct {
 	Report   processReport
 }
 
-func (p *Process) reportBox() *reportBox { return &p.workers[0].gauge.others }
+func (p *attempt) reportBox() *reportBox { return &p.workers[0].gauge.others }
 
 // hearStats handles a question about statistics, or the answer to one.
-func (p *Process) hearStats(from int, tag controlTag, body []byte) error {
+func (p *attempt) hearStats(from int, tag controlTag, body []byte) error {
 	if tag == statsQuestionTag {
 		return decode(body, func(question uint64) {
 			go func() {
@@ -54,7 +54,7 @@ func (p *Process) hearStats(from int, tag controlTag, body []byte) error {
 // askOthers asks the other processes for their statistics. Collect waits for those,
 // and returns them by process. A simulation is not asked, so that looking at it does
 // not change its schedule.
-func (p *Process) askOthers() (collect func() []processReport) {
+func (p *attempt) askOthers() (collect func() []processReport) {
 	box := p.reportBox()
 	box.mu.Lock()
 	box.asked++

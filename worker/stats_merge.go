@@ -14,7 +14,7 @@ import (
 // a worker that is stuck in a callback and a second for a process that is silent,
 // and then reports them as such. After the end it returns the last figures.
 func (j *Job) Stats() Stats {
-	p := j.Attempt()
+	p := j.current.Load()
 	collect := p.askOthers()
 	own, view := p.report()
 	s := Stats{
@@ -50,7 +50,7 @@ func (j *Job) Stats() Stats {
 // outcome says what holds the oldest epoch, or how the job ended. It leaves out
 // errors, since a vertex's may quote a record.
 func (j *Job) outcome() (sentence string, ended bool) {
-	switch p := j.Attempt(); {
+	switch p := j.current.Load(); {
 	case j.Err() != nil, p.Err() != nil && !j.recovers(p.Err()):
 		return "the computation has stopped with an error", true
 	case isClosed(j.done):

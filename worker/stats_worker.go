@@ -87,7 +87,7 @@ func (w *worker) read(state bool) {
 
 // report reads this process's workers, and also returns the reading that knows most
 // about progress.
-func (p *Process) report() (report processReport, view workerReading) {
+func (p *attempt) report() (report processReport, view workerReading) {
 	for _, w := range p.workers {
 		w.gauge.mu.Lock()
 		if w.gauge.wanted.IsZero() {
@@ -121,11 +121,11 @@ func (p *Process) report() (report processReport, view workerReading) {
 	return report, view
 }
 
-func (p *Process) usage() (s ProcessStats) {
+func (p *attempt) usage() (s ProcessStats) {
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(memory)
 	s.MemoryBytes = memory[0].Value.Uint64() - memory[1].Value.Uint64()
-	_, s.ProgressBytes = p.ProgressSent()
+	_, s.ProgressBytes = p.progressSent()
 	if p.network == nil {
 		return s
 	}

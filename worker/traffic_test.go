@@ -16,7 +16,7 @@ var mostProcesses = flag.Int("processes", 16, "the largest cluster to count traf
 // bytes that one of them sent on average.
 func traffic(t *testing.T, processes, workers int, build func(*timely.Graph)) (frames, bytes float64) {
 	sim := worker.NewSimulation(1)
-	var all []*worker.Process
+	var all []*worker.Job
 	for process := range processes {
 		g := timely.NewGraph()
 		build(g)
@@ -26,7 +26,7 @@ func traffic(t *testing.T, processes, workers int, build func(*timely.Graph)) (f
 		if err != nil {
 			t.Fatal(err)
 		}
-		all = append(all, job.Attempt())
+		all = append(all, job)
 	}
 	for running := true; running; {
 		running = sim.Step()

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/mail"
@@ -19,7 +20,7 @@ const maxWithheld = 256
 // worker is one goroutine, with one vertex of each stage placed on it.
 type worker struct {
 	host    vertex.Host
-	process *Process
+	process *attempt
 	local   int // its index in the process
 
 	inbox   []*mail.Queue[letter] // from each other local worker, then each other process
@@ -32,6 +33,8 @@ type worker struct {
 	steps   uint64
 	head    []byte
 	dirty   bool              // frames await a flush
+	wrote   time.Time         // when a flush last could have been postponed, and was not
+	guarded atomic.Bool       // a timer will flush
 	bulk    bool              // full batches are crossing the network
 	pause   func(asleep bool) // hands control to a Simulation
 
@@ -42,13 +45,13 @@ type worker struct {
 	exited    bool
 }
 
-func newWorker(p *Process, local int) *worker {
-	w := &worker{process: p, local: local, outbox: apart.Make[outbox](p.layout.Workers)}
+func newWorker(p *attempt, local int) *worker {
+	w := &worker{process: p, local: local, wrote: p.started, outbox: apart.Make[outbox](p.layout.Workers)}
 	w.posted, w.arrived, w.inbox = apart.Make[int](0), apart.Make[vertex.Message](0), apart.Make[*mail.Queue[letter]](0)
 	w.cut.phase = uncut
 	h := &w.host
 	h.Layout, h.Index = p.layout, p.layout.Process*p.layout.Workers+local
-	h.Context, h.Runtime, h.Pools, h.Stopped, h.Bell = p.ctx, w, &p.pools, &p.stopped, mail.NewBell()
+	h.Context, h.Runtime, h.Pools, h.Stopped, h.Bell = p.ctx, w, &p.pools, &p.fate.failed, mail.NewBell()
 	for _, other := range p.workers {
 		w.outbox[other.local].queue = other.listen()
 		other.outbox[local].queue = w.listen()

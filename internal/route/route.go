@@ -26,7 +26,7 @@ func (k Kind) String() string {
 type Rule struct {
 	Kind Kind
 	// Hash and Scatter are set for Keyed and Custom. Hash gives each record a number whose
-	// top 8 bits are a group, which Owner maps to a worker.
+	// top 8 bits are a group, which exchange.Owner maps to a worker.
 	Hash    func(records shape.Slice, workers int, hashes []uint64) error
 	Scatter func(records shape.Slice, hashes []uint64, lanes []shape.Slice)
 	// Deal, if set, does the work of both in one pass.
@@ -48,10 +48,6 @@ func Scatter[T any](erased shape.Slice, hashes []uint64, lanes []shape.Slice) {
 		shape.Typed[T](*lane)[lane.Len-1] = records[i]
 	}
 }
-
-// Owner returns the worker that holds a key group. Each holds a consecutive
-// range of the 256 groups.
-func Owner(group, workers int) int { return group * workers >> 8 }
 
 // Confined is the Detail of a LocalFirst rule that never leaves its process.
 const Confined = "confined"

@@ -84,6 +84,8 @@ type Host struct {
 	Newest   uint64         // that a source or input has reached
 	// Roused is set when a callback wakes a goroutine, which may need this core.
 	Roused bool
+	// Hasty is set when a source has ended an epoch and will go straight on to the next.
+	Hasty bool
 
 	Meter Meter
 

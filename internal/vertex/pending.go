@@ -162,7 +162,7 @@ func (in *Inlet) restore(t progress.Time, body []byte, from saver) error {
 			return v.Blame(err)
 		}
 		for i, hash := range hashes {
-			if route.Owner(exchange.Group(hash), v.Workers) == h.Index {
+			if exchange.Owner(exchange.Group(hash), v.Workers) == h.Index {
 				record.Extend(&kept, record.Sub(records, i, i+1))
 			}
 		}

@@ -34,7 +34,7 @@ func (s *sender) scatterByHash(records shape.Slice) {
 	}
 	if few {
 		for i, hash := range hashes {
-			s.fill(route.Owner(exchange.Group(hash), len(s.lanes)), record.Sub(records, i, i+1))
+			s.fill(exchange.Owner(exchange.Group(hash), len(s.lanes)), record.Sub(records, i, i+1))
 		}
 		return
 	}

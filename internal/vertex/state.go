@@ -1,7 +1,7 @@
 package vertex
 
 import (
-	"github.com/gyre/gyre/internal/route"
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -47,7 +47,7 @@ type NamedState struct {
 func (k StateKind) Holder(part, workers int) int {
 	switch k {
 	case Keyed:
-		return route.Owner(part, workers)
+		return exchange.Owner(part, workers)
 	case Splits:
 		return part % workers
 	default:
