@@ -126,7 +126,7 @@ func (w *worker) publish() {
 func (w *worker) flush() {
 	w.publish()
 	hasty := w.host.Hasty
-	if w.host.Hasty = false; w.dirty && !(hasty && w.postpone()) {
+	if w.host.Hasty = false; w.dirty && (!hasty || !w.postpone()) {
 		w.dirty = false
 		w.process.network.transport.Flush()
 	}

@@ -15,7 +15,7 @@ func agreeWithAMap[K comparable](t *testing.T, nth func(int) K) {
 	t.Helper()
 	type record struct {
 		key  K
-		rest byte
+		_    byte
 	}
 	var x index.Index[K]
 	var list []K
@@ -87,7 +87,7 @@ func TestIndexAgreesWithAMap(t *testing.T) {
 	agreeWithAMap(t, func(i int) uint16 { return uint16(i) })
 	agreeWithAMap(t, func(i int) [3]int32 { return [3]int32{int32(i / 5), 0, int32(i%5 - 2)} })
 	agreeWithAMap(t, func(i int) padded { return padded{int8(i), int64(i >> 8)} })
-	agreeWithAMap(t, func(i int) struct{} { return struct{}{} })
+	agreeWithAMap(t, func(int) struct{} { return struct{}{} })
 	agreeWithAMap(t, func(i int) string { return fmt.Sprint(i/16) + strings.Repeat("\x00", i%16) })
 }
 
