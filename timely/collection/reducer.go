@@ -90,22 +90,24 @@ func (r *reducer[K, V, O]) valuesAt(t timely.Time, w *workspace[K, V], i int, x 
 			return x.gathered
 		}
 	}
-	x.gathered, x.future = append(h.gather(x.gathered[:0], id), changes...), x.future[:0]
-	present := x.gathered
-	if r.looping {
-		present = present[:0]
-		for _, e := range x.gathered {
-			if r.clock.reached(e.tick, t) {
-				present = append(present, entry[V]{value: e.value, weight: e.weight})
-			} else {
-				x.future = append(x.future, e)
-			}
+	// A reduction's histories have no run.
+	cells := h.cellsOf(id)
+	x.gathered, x.future = sized(x.gathered, len(cells)+len(changes)), x.future[:0]
+	present := x.gathered[:0]
+	for _, c := range cells {
+		if s := h.stamp(c.Mark); !r.looping || r.clock.reached(s.Tick, t) {
+			present = append(present, entry[V]{value: c.Value, weight: s.Weight})
+		} else {
+			x.future = append(x.future, entry[V]{c.Value, s.Tick, s.Weight})
 		}
+	}
+	for _, e := range changes {
+		present = append(present, entry[V]{value: e.value, weight: e.weight})
 	}
 	full := false
 	if r.rank != nil {
 		present, full = firstOf(r.rank, &r.in.merger, present)
-	} else {
+	} else if len(cells) > 0 {
 		present = r.in.merge(present)
 	}
 	for _, e := range x.future {
@@ -120,38 +122,44 @@ func (r *reducer[K, V, O]) valuesAt(t timely.Time, w *workspace[K, V], i int, x 
 // subtractResults turns the results that a key should have at t, which are
 // entries[from:], into the changes that bring that about.
 func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O], id number, entries []entry[O], from int) []entry[O] {
-	n := len(entries)
-	for i := from; i < n; i++ {
+	for i := from; i < len(entries); i++ {
 		if entries[i].tick = now; r.out.is.irregular {
 			entries[i].value = r.out.is.Canonical(entries[i].value)
 		}
 	}
-	if entries = h.gather(entries, id); r.looping && len(entries)-n > maxRevisions {
-		checkRevisions(entries[n:])
+	cells := h.cellsOf(id)
+	if r.looping && len(cells) > maxRevisions {
+		checkRevisions(h, cells)
 	}
-	for _, e := range entries[n:] {
-		if !r.looping || r.clock.reached(e.tick, t) {
-			entries[n] = entry[O]{e.value, now, times(e.weight, -1)}
-			n++
-		} else {
-			r.revisitAt(t, e.tick)
+	for _, c := range cells {
+		s := h.stamp(c.Mark)
+		switch last := len(entries) - 1; {
+		case r.looping && !r.clock.reached(s.Tick, t):
+			r.revisitAt(t, s.Tick)
+		case last >= from && entries[last].value == c.Value && entries[last].weight == s.Weight:
+			entries = entries[:last]
+		default:
+			entries = append(entries, entry[O]{c.Value, now, times(s.Weight, -1)})
 		}
 	}
-	return entries[:from+len(r.out.merge(entries[from:n]))]
+	if len(entries) <= from+1 {
+		return entries
+	}
+	return entries[:from+len(r.out.merge(entries[from:]))]
 }
 
 // maxRevisions is the most iterations in which one key's result may change. Each reads the
 // key's whole history, so a loop that never settles would crawl long before its own limit.
 const maxRevisions = 1 << 13
 
-func checkRevisions[O any](history []entry[O]) {
+func checkRevisions[O comparable](h *history[O], cells []cell[O]) {
 	const every = 1 << 10 // entries, to keep the count cheap
-	if len(history)%every > 3 {
+	if len(cells)%every > 3 {
 		return
 	}
 	ticks := map[tick]bool{}
-	for _, e := range history {
-		ticks[e.tick] = true
+	for _, c := range cells {
+		ticks[h.stamp(c.Mark).Tick] = true
 	}
 	if len(ticks) > maxRevisions {
 		scope.Fail(fmt.Errorf("a loop does not settle: one key's result has changed in over %d iterations", maxRevisions))

@@ -64,20 +64,25 @@ func (h *history[V]) repack(m *storage[V], gaps []uint32, more int) {
 	}
 	cells, end := m.cells.Make(h.room(total + more))[:total], uint32(0)
 	clear(cells)
+	var from, next, to uint32
 	for id := 0; id < len(h.segments) && len(h.cells) > 0; id++ {
 		s := &h.segments[id]
 		if s.size >= loose {
 			h.tighten(m, number(id))
 		}
-		if from, to := h.cells[s.at:][:s.size], cells[end:]; len(from) == 1 {
-			to[0] = from[0]
-		} else {
-			copy(to, from)
+		// Neighbours that stay neighbours are copied together.
+		if s.size > 0 {
+			if s.at != next || end != to+next-from {
+				copy(cells[to:], h.cells[from:next])
+				from, to = s.at, end
+			}
+			next = s.at + s.size
 		}
 		if s.at, end = end, end+s.size+headroom(s.size); gaps != nil {
 			end += gaps[id]
 		}
 	}
+	copy(cells[to:], h.cells[from:next])
 	m.cells.Free(h.cells)
 	h.cells = cells[:end]
 	if old := h.wide; len(old) > 0 {
@@ -93,9 +98,13 @@ func (h *history[V]) repack(m *storage[V], gaps []uint32, more int) {
 // room returns the capacity for n cells. What is spare pays for the next repack, which
 // reads every segment too.
 func (h *history[V]) room(n int) int {
-	n += n/4 + len(h.segments)/8
-	if len(h.values) == 0 {
-		n += len(h.segments) / 4
+	switch {
+	case h.live == 0: // it may never change again
+		n += n/16 + len(h.segments)/8
+	case len(h.values) > 0:
+		n += n/4 + len(h.segments)/8
+	default:
+		n += n/4 + len(h.segments)*3/8
 	}
 	if uint64(n) > math.MaxInt32 {
 		scope.Fail(errTooLarge)

@@ -37,8 +37,12 @@ func (t *table[K, V, O]) number(w *workspace[K, V], at timely.Time) (fresh bool)
 		return true
 	}
 	w.swept = w.bulk && t.sweep(int(w.hashes[0]>>56), len(w.keys), false)
-	for from, to := range runs(len(w.keys)) {
-		t.keys.guess(w.hashes[from:to], w.ids[from:to])
+	if w.swept {
+		t.keys.slots.likely(w.hashes, w.ids)
+	} else {
+		for from, to := range runs(len(w.keys)) {
+			t.keys.guess(w.hashes[from:to], w.ids[from:to])
+		}
 	}
 	if w.bulk {
 		w.newLast()
