@@ -302,7 +302,7 @@ func TestRunawayReductionIsAnError(t *testing.T) {
 
 // Piled offers are taken while a send waits for credit, when more offers may be taken too.
 func TestBulkPropagationUnderBackpressure(t *testing.T) {
-	const n = 100_000
+	const n = 150_000
 	r, out := rand.New(rand.NewPCG(3, 4)), map[int][]int{}
 	edges := []change{{-1, 0, 1}}
 	for range 8 * n {

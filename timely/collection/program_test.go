@@ -374,7 +374,7 @@ func TestRandomProgramsEqualSequentialAnswers(t *testing.T) {
 	}
 }
 
-// Large, skewed and then small changes take the bulk, overlay, compaction and hub paths.
+// Large, skewed and then small changes take the bulk, repacking, compaction and hub paths.
 func TestOperatorsAtSizeEqualSequentialAnswers(t *testing.T) {
 	for i, op := range operators {
 		if !slices.Contains([]string{"minus", "antijoin", "min", "topk", "count", "sum"}, op.name) {
@@ -383,7 +383,7 @@ func TestOperatorsAtSizeEqualSequentialAnswers(t *testing.T) {
 		r := rand.New(rand.NewPCG(uint64(i), 0))
 		var epochs [][]change
 		var present []change
-		for _, n := range slices.Concat([]int{6000}, slices.Repeat([]int{6}, 45), []int{3000, -7000, 20, -9000, 5}) {
+		for _, n := range slices.Concat([]int{9000}, slices.Repeat([]int{6}, 45), []int{9000, -9000, 20, -12000, 5}) {
 			var epoch []change
 			for range max(n, -n) {
 				if len(present) > 0 && (n < 0 || r.IntN(3) == 0) {

@@ -33,6 +33,7 @@ type spreader[K, V, E comparable] struct {
 	changes  *timely.Output[Change[K, V]]
 
 	wave     int
+	stride   int // one seed in this many was sampled for the last wave
 	siftedAt int // wins, when the waiting seeds were last checked
 	floor    V   // the least seed that any worker has announced
 	floorAt  timely.Time
@@ -175,7 +176,7 @@ func (s *spreader[K, V, E]) sift(find bool, keep func(hash uint64, seed timely.P
 // plant tries the next wave of seeds.
 func (s *spreader[K, V, E]) plant(t timely.Time) {
 	// Drop the beaten ones, unless too little has changed for there to be many.
-	if s.wins-s.siftedAt >= s.waiting.len/8 {
+	if s.wins-s.siftedAt >= s.waiting.len/16 {
 		s.sift(true, func(_ uint64, seed timely.Pair[K, V], won *winner[K, V]) bool { return s.beats(seed.Value, won) })
 		s.siftedAt = s.wins
 	}
@@ -188,9 +189,14 @@ func (s *spreader[K, V, E]) plant(t timely.Time) {
 		s.wave++
 		return
 	}
+	// The chance of being sampled grows steadily, so that few seeds compete in any one place.
 	quota, stride := 1<<(waveBits*min(s.wave, leastWaves-1)), 0
+	if s.wave == leastWaves {
+		s.stride = s.waiting.len
+	}
 	if s.wave >= leastWaves {
-		stride = max(1, s.waiting.len>>(waveBits*(s.wave-leastWaves+1)))
+		s.stride = max(1, s.stride>>waveBits)
+		stride = s.stride
 	}
 	bound := s.nthLeastSeed(quota)
 	if s.wave++; s.wave == 1 && s.floorAt.Depth() > 0 && s.floorAt.Epoch == t.Epoch && s.order(s.floor, bound) < 0 {
@@ -231,11 +237,11 @@ func (s *spreader[K, V, E]) nthLeastSeed(n int) V {
 	return least[n-1]
 }
 
-// expand sends improved values along their keys' edges. Of many it sends about the
+// expand sends improved values along their keys' edges. Of many, or of sampled seeds, it sends about the
 // lesser half, since the others may well improve again. It reports whether it left any.
 func (s *spreader[K, V, E]) expand() (more bool) {
 	left := s.improved.len
-	choosy := left > fewImproved
+	choosy := left > fewImproved || left > thinKeys && s.wave > leastWaves
 	var median V
 	if choosy {
 		if median = s.medianImproved(); s.uniform && s.integer {
