@@ -39,7 +39,7 @@ type intake[K, V comparable] struct {
 	records  arena.Of[record[K, V]]
 	weighted arena.Of[Change[K, V]]
 	spaces   pool[workspace[K, V]]
-	hashes   []uint64
+	groups   []uint8
 	one      [1]Change[K, V]
 	only     [1][]Change[K, V]
 }
@@ -100,19 +100,19 @@ func (in *intake[K, V]) take(t timely.Time, batch []Change[K, V]) {
 }
 
 func (in *intake[K, V]) pile(many *piled[K, V], changes []Change[K, V]) {
-	in.hashes = sized(in.hashes, len(changes))
-	exchange.HashLeading(in.keys.Key, changes, in.hashes)
-	for i, hash := range in.hashes {
-		if c, group := &changes[i], int(hash>>56); c.Weight == 1 {
+	in.groups = sized(in.groups, len(changes))
+	exchange.GroupLeading(in.keys.Key, changes, in.groups)
+	for i, group := range in.groups {
+		if c := &changes[i]; c.Weight == 1 {
 			chunk := &many.records.newest[group]
 			if len(*chunk) == cap(*chunk) {
-				many.records.grow(in.records, group)
+				many.records.grow(in.records, int(group))
 			}
 			*chunk = append(*chunk, record[K, V]{c.Value, c.Key})
 		} else {
 			chunk := &many.weighted.newest[group]
 			if len(*chunk) == cap(*chunk) {
-				many.weighted.grow(in.weighted, group)
+				many.weighted.grow(in.weighted, int(group))
 			}
 			*chunk = append(*chunk, *c)
 		}

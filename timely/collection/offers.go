@@ -19,6 +19,7 @@ type offerPiles[K, V any] struct {
 	piles   *piles[offer[K, V]]
 	piled   int
 	taken   int // in this round
+	groups  [runKeys]uint8
 }
 
 // improvement is a value that its key's edges have yet to carry.
@@ -38,11 +39,11 @@ func (p *propagator[K, V, E]) takeOffers(batch []offer[K, V], changes *timely.Ou
 	}
 	for from, to := range runs(len(batch)) {
 		run, piles := batch[from:to], p.piles
-		exchange.HashLeading(p.Key, run, p.run.hashes[:])
-		for i, hash := range p.run.hashes[:len(run)] {
-			chunk := &piles.newest[hash>>56]
+		exchange.GroupLeading(p.Key, run, p.groups[:])
+		for i, group := range p.groups[:len(run)] {
+			chunk := &piles.newest[group]
 			if len(*chunk) == cap(*chunk) {
-				piles.grow(p.offered, int(hash>>56))
+				piles.grow(p.offered, int(group))
 			}
 			*chunk = append(*chunk, run[i])
 		}
@@ -70,7 +71,7 @@ func (p *propagator[K, V, E]) takePiled(changes *timely.Output[Change[K, V]]) {
 
 // considerAll considers some offers. Most lose to a key that is found at once.
 func (p *propagator[K, V, E]) considerAll(offers []offer[K, V], changes *timely.Output[Change[K, V]]) {
-	var hashes [runKeys]uint64 // not p.run: a send below may run takeOffers
+	var hashes [runKeys]uint64 // not p.run: a send below may run other vertices
 	var ids [runKeys]number
 	for from, to := range runs(len(offers)) {
 		run := offers[from:to]

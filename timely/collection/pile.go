@@ -10,7 +10,7 @@ import (
 // is in pieces large enough to build on.
 const (
 	leastChunk = 32
-	mostChunk  = 1 << 10
+	mostChunk  = 1 << 11
 	mostBlock  = 1 << 16
 	bandGroups = 16
 )

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -33,6 +32,7 @@ func (n neighbourhood[N]) degree() int { return len(n.Now) + len(n.Before) }
 type adjacency[N comparable] struct {
 	order    func(a, b N) int
 	vertices *scope.Keyed[N, neighbourhood[N]]
+	warmed   uint8
 	touched  []N // in the last epoch that changed anything here
 }
 
@@ -40,13 +40,22 @@ func newAdjacency[N comparable](v *timely.Vertex, order func(a, b N) int) *adjac
 	return &adjacency[N]{order: order, vertices: scope.NewKeyed[N, neighbourhood[N]](v, "links")}
 }
 
-// at returns a vertex as an epoch sees it.
-func (a *adjacency[N]) at(epoch uint64, id N) neighbourhood[N] {
-	n, _ := a.vertices.Get(id)
-	if n.Epoch != epoch {
-		n.Before = nil
+// leading sets dst to the vertices with which records start, as an epoch sees them. They must
+// be vertices that it has changed.
+func leading[T any, N comparable](a *adjacency[N], epoch uint64, records []T, dst []neighbourhood[N]) []neighbourhood[N] {
+	dst = dst[:0]
+	for _, n := range scope.PutLeading(a.vertices, records) {
+		if dst = append(dst, *n); n.Epoch != epoch {
+			dst[len(dst)-1].Before = nil
+		}
 	}
-	return n
+	// Loading the lists now lets their cache misses overlap.
+	for i := range dst {
+		if now, before := dst[i].Now, dst[i].Before; len(now) > 0 && len(before) > 0 {
+			a.warmed = now[0].Copies + now[len(now)-1].Copies + before[0].Copies
+		}
+	}
+	return dst
 }
 
 func (a *adjacency[N]) search(list []neighbour[N], id N) (int, bool) {
@@ -61,12 +70,32 @@ func (a *adjacency[N]) search(list []neighbour[N], id N) (int, bool) {
 	return low, low < len(list) && list[low].ID == id
 }
 
-func (a *adjacency[N]) link(n neighbourhood[N], to N) (s strength) {
-	if i, found := a.search(n.Now, to); found {
-		s = strength{n.Now[i].Copies, n.Now[i].Copies}
+// scanned is the longest list in which looking at every id is quicker than a search.
+const scanned = 32
+
+// copies returns a list's entry for an id, if it has one.
+func (a *adjacency[N]) copies(list []neighbour[N], id N) (n uint8, found bool) {
+	if len(list) > scanned {
+		i, found := a.search(list, id)
+		if found {
+			n = list[i].Copies
+		}
+		return n, found
 	}
-	if i, found := a.search(n.Before, to); found {
-		s.Before = n.Before[i].Copies
+	for i := range list {
+		if list[i].ID == id {
+			return list[i].Copies, true
+		}
+	}
+	return 0, false
+}
+
+func (a *adjacency[N]) link(n *neighbourhood[N], to N) (s strength) {
+	s.Now, _ = a.copies(n.Now, to)
+	if before, changed := a.copies(n.Before, to); changed {
+		s.Before = before
+	} else {
+		s.Before = s.Now
 	}
 	return s
 }
@@ -101,41 +130,49 @@ func (a *adjacency[N]) apply(epoch uint64, changes []collection.Change[N, N], ch
 		}
 	}
 	a.touched = nil
-	slices.SortFunc(changes, func(x, y collection.Change[N, N]) int {
-		return cmp.Or(a.order(x.Key, y.Key), a.order(x.Value, y.Value))
-	})
+	// Before first gathers the changes, whose copies count modulo 256.
 	for len(changes) > 0 {
 		id, end := changes[0].Key, 1
 		for end < len(changes) && changes[end].Key == id {
 			end++
 		}
 		n, _ := a.vertices.Put(id)
-		a.update(n, epoch, changes[:end])
-		a.touched = append(a.touched, id)
-		for degree, i := n.degree(), 0; i < end; i++ {
-			changed(id, changes[i].Value, degree)
+		if n.Epoch != epoch || len(n.Before) == 0 {
+			n.Before, a.touched = nil, append(a.touched, id)
+		}
+		n.Epoch, n.Before = epoch, slices.Grow(n.Before, end)
+		for _, c := range changes[:end] {
+			n.Before = append(n.Before, neighbour[N]{c.Value, uint8(c.Weight)})
 		}
 		changes = changes[end:]
 	}
+	for _, id := range a.touched {
+		n, _ := a.vertices.Put(id)
+		a.update(n)
+		degree := n.degree()
+		for _, link := range n.Before {
+			changed(id, link.ID, degree)
+		}
+	}
 }
 
-// update merges sorted changes into a vertex's links, from the back and in place.
-func (a *adjacency[N]) update(n *neighbourhood[N], epoch uint64, changes []collection.Change[N, N]) {
-	n.Epoch, n.Before = epoch, make([]neighbour[N], len(changes))
+// update merges the changes in Before into a vertex's links, from the back and in place, and
+// leaves there what each was.
+func (a *adjacency[N]) update(n *neighbourhood[N]) {
+	slices.SortFunc(n.Before, func(x, y neighbour[N]) int { return a.order(x.ID, y.ID) })
 	old := len(n.Now)
 	list := append(n.Now, n.Before...) //nolint:gocritic // stored in n.Now below
 	free := len(list)
-	for i, c := range slices.Backward(changes) {
-		at, found := a.search(list[:old], c.Value)
-		n.Before[i].ID = c.Value
+	for i, change := range slices.Backward(n.Before) {
+		at, found := a.search(list[:old], change.ID)
 		after := at
-		if found {
+		if n.Before[i].Copies = 0; found {
 			n.Before[i].Copies, after = list[at].Copies, at+1
 		}
 		free -= copy(list[free-(old-after):free], list[after:old])
-		if copies := uint8(int64(n.Before[i].Copies) + c.Weight); copies > 0 {
+		if copies := n.Before[i].Copies + change.Copies; copies > 0 {
 			free--
-			list[free] = neighbour[N]{c.Value, copies}
+			list[free] = neighbour[N]{change.ID, copies}
 		}
 		old = at
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gyre/gyre/scope"
+	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection"
 )
 
@@ -34,12 +35,12 @@ func SSSP[N comparable](edges Lengths[N], sources Set[N], vertices ...Set[N]) co
 
 // startAt gives a zero distance to each source that has a record in one of the sides.
 func startAt[D, N, V comparable](sources Set[N], sides ...collection.Collection[N, V]) collection.Collection[N, D] {
-	var all []Set[N]
-	for _, side := range sides {
-		records := collection.Join(sources, side, func(n N, _ collection.Unit, value V) (N, V) { return n, value })
-		all = append(all, collection.KeySet(records))
+	type end = timely.Pair[V, uint8] // with its side, so that a removal on one cancels nothing on the other
+	var all []collection.Collection[N, end]
+	for i, side := range sides {
+		all = append(all, collection.Join(sources, side, func(n N, _ collection.Unit, value V) (N, end) { return n, end{Key: value, Value: uint8(i)} }))
 	}
-	return collection.Map(all[0].Concat(all[1:]...), func(n N, _ collection.Unit) (N, D) {
+	return collection.Map(collection.KeySet(all[0].Concat(all[1:]...)), func(n N, _ collection.Unit) (N, D) {
 		var zero D
 		return n, zero
 	})

@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
@@ -57,18 +59,25 @@ func oppositeLinks[N comparable](links Edges[N]) Set[N] {
 		func(v *timely.Vertex, out *timely.Output[wedge[N]]) timely.Recv[invitation[N]] {
 			v.Stateless()
 			a := locals.Get(v)
-			return whole(v, func(t timely.Time, invitations []invitation[N]) {
-				for _, i := range invitations {
-					b := a.at(t.Epoch, i.To)
-					if b.degree() > i.Degree || b.degree() == i.Degree && order(i.To, i.From) > 0 {
-						continue
-					}
-					for c, bc := range a.neighbours(b) {
-						if c != i.From && (!bc.changed() || order(i.From, c) < 0) {
-							out.Send(wedge[N]{i.From, i.To, c, bc})
-						}
+			invite := func(i invitation[N], b neighbourhood[N]) {
+				if b.degree() > i.Degree || b.degree() == i.Degree && order(i.To, i.From) > 0 {
+					return
+				}
+				for c, bc := range a.neighbours(b) {
+					if c != i.From && (!bc.changed() || order(i.From, c) < 0) {
+						out.Send(wedge[N]{i.From, i.To, c, bc})
 					}
 				}
+			}
+			var invited []neighbourhood[N]
+			return whole(v, func(t timely.Time, invitations []invitation[N]) {
+				for run := range slices.Chunk(invitations, 256) {
+					invited = leading(a, t.Epoch, run, invited)
+					for n, i := range run {
+						invite(i, invited[n])
+					}
+				}
+				clear(invited)
 			})
 		})
 	credits := timely.Unary(wedges, "triangles", exchange.ByLeading[wedge[N], N](),
@@ -80,18 +89,16 @@ func oppositeLinks[N comparable](links Edges[N]) Set[N] {
 					out.Send(change{Key: n, Weight: weight})
 				}
 			}
+			var asked []neighbourhood[N]
 			return func(t timely.Time, batch []wedge[N]) error {
-				var from neighbourhood[N]
-				var ab strength
+				asked = leading(a, t.Epoch, batch, asked)
+				defer clear(asked)
 				for i, w := range batch {
-					if i == 0 || w.A != batch[i-1].A || w.B != batch[i-1].B {
-						from = a.at(t.Epoch, w.A)
-						ab = a.link(from, w.B)
-					}
-					ac := a.link(from, w.C)
+					ac := a.link(&asked[i], w.C)
 					if ac == (strength{}) || ac.changed() && order(w.B, w.C) > 0 {
 						continue
 					}
+					ab := a.link(&asked[i], w.B)
 					was, is := int64(min(1, ab.Before, ac.Before, w.BC.Before)), int64(min(1, ab.Now, ac.Now, w.BC.Now))
 					credit(w.A, w.BC, was, is)
 					credit(w.B, ac, was, is)
@@ -113,6 +120,9 @@ func whole[T any](v *timely.Vertex, complete func(timely.Time, []T)) timely.Recv
 	})
 	return func(t timely.Time, batch []T) error {
 		records := times.At(t)
+		if len(*records)+len(batch) > cap(*records) {
+			*records = slices.Grow(*records, max(len(batch), len(*records)))
+		}
 		*records = append(*records, batch...)
 		return nil
 	}
