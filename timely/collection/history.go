@@ -154,7 +154,8 @@ func (h *history[V]) present(m *merger[V], id number, scratch *reading[V]) []V {
 	if len(cells) == 0 {
 		return h.runOf(id)
 	}
-	values, removals := append(scratch.values[:0], h.runOf(id)...), scratch.entries[:0]
+	values, removals := scratch.values[:0], scratch.entries[:0]
+	values = append(values, h.runOf(id)...)
 	for _, c := range cells {
 		if h.stamp(c.Mark).Weight > 0 {
 			values = append(values, c.Value)
