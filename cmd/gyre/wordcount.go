@@ -37,19 +37,21 @@ func wordcount(ctx context.Context, s *session, paths []string) error {
 	g := timely.NewGraph()
 	var open shared.Value[*texts]
 	stage := scope.NewStage(g.Root(), "read words")
-	short, long := scope.AddOutput[shortWord](stage), scope.AddOutput[graphio.Name](stage)
+	tiny, short, long := scope.AddOutput[uint64](stage), scope.AddOutput[shortWord](stage), scope.AddOutput[graphio.Name](stage)
 	stage.Build(func(v *timely.Vertex) {
 		if v.Stateless(); v.Now().Epoch > 0 {
 			return
 		}
 		files := open.Get(v, func() *texts { return newTexts(v.Context(), s, paths) })
-		words := &wordSplitter{short: short.Open(v), long: long.Open(v)}
+		words := &wordSplitter{tiny: tiny.Open(v), short: short.Open(v), long: long.Open(v)}
 		v.NotifyAt(v.Now())
 		v.OnNotify(func(timely.Time) error { return files.each(v.LocalWorkers(), words.split) })
 	})
 	counts := timely.Map(timely.Count(short.Stream()), func(p timely.Pair[shortWord, int64]) wordCount {
 		return wordCount{Key: p.Key.name(), Value: p.Value}
-	})
+	}).Concat(timely.Map(timely.Count(tiny.Stream()), func(p timely.Pair[uint64, int64]) wordCount {
+		return wordCount{Key: shortWord{A: p.Key}.name(), Value: p.Value}
+	}))
 	emit(s, counts.Concat(timely.Count(long.Stream())), pairRows[graphio.Name](appendInt[int64]))
 	return s.compute(ctx, g, nil)
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
-// A shortWord is a word's bytes and then zeros. It lies in a table's slot, so counting
-// it costs one cache miss, and that overlaps with its neighbours'.
+// A shortWord is a word's bytes and then zeros. It needs no allocation, and one that
+// fits in A alone is counted as a number, which is faster still.
 type shortWord struct{ A, B, C uint64 }
 
 const shortBytes = 24
@@ -37,6 +37,7 @@ func nameOf(word []byte) graphio.Name {
 
 // A wordSplitter sends the words of one worker's blocks.
 type wordSplitter struct {
+	tiny    *timely.Output[uint64]
 	short   *timely.Output[shortWord]
 	long    *timely.Output[graphio.Name]
 	letters []byte
@@ -70,9 +71,12 @@ func (s *wordSplitter) split(block textfile.Block) error {
 			}
 			size += 8
 		}
-		if text[at+size] == 0 {
+		switch {
+		case w.B == 0:
+			s.tiny.Send(w.A)
+		case text[at+size] == 0:
 			s.short.Send(w)
-		} else {
+		default:
 			size = bytes.IndexByte(text[at:], 0)
 			s.long.Send(nameOf(text[at : at+size]))
 		}

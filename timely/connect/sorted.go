@@ -38,6 +38,7 @@ func writeSorted[T any](in timely.Stream[T], path string, header []byte, newSpel
 			for _, record := range batch {
 				if len(u.text) >= runBytes {
 					out.Send(u.take())
+					v.Yield() // or a batch of many runs would cross the network as one message
 				}
 				text, line, err := spell(u.text, record)
 				if err != nil {

@@ -148,11 +148,13 @@ func (j *job[ID, V, E, M]) admit(parcels []parcel[ID, M]) {
 		}
 	}
 	j.values = extend(j.values, len(j.own.ids))
-	for n := len(j.inboxes); n < len(j.own.ids); n++ {
-		j.inboxes, j.active = append(j.inboxes, inbox{active: true}), append(j.active, uint32(n))
+	first := len(j.inboxes)
+	j.inboxes = extend(j.inboxes, len(j.own.ids))
+	for n := first; n < len(j.inboxes); n++ {
+		j.inboxes[n].active, j.active = true, append(roomy(j.active), uint32(n))
 	}
 	for len(j.offsets) <= len(j.own.ids) {
-		j.offsets = append(j.offsets, len(j.targets))
+		j.offsets = append(roomy(j.offsets), len(j.targets))
 	}
 }
 

@@ -37,7 +37,7 @@ func (n *numbering[ID]) number(ids []ID) []uint32 {
 				if uint64(len(n.ids)) == math.MaxUint32 {
 					panic("pregel: more than 2^32 - 1 vertices on one worker")
 				}
-				*number, n.ids = uint32(len(n.ids)), append(n.ids, n.key.Canonical(id))
+				*number, n.ids = uint32(len(n.ids)), append(roomy(n.ids), n.key.Canonical(id))
 			}
 			n.numbers = append(n.numbers, *number)
 		}
@@ -45,8 +45,22 @@ func (n *numbering[ID]) number(ids []ID) []uint32 {
 	return n.numbers
 }
 
+// roomy has room for one more. Append would grow a long slice by only a quarter, and
+// so copy it five times over.
+func roomy[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return slices.Grow(s, len(s))
+}
+
 // extend adds zero values to s until it has n.
-func extend[T any](s []T, n int) []T { return append(s, make([]T, n-len(s))...) }
+func extend[T any](s []T, n int) []T {
+	if n > cap(s) {
+		s = slices.Grow(s, max(n-len(s), len(s)))
+	}
+	return append(s, make([]T, n-len(s))...)
+}
 
 // dense reports whether visiting all of a set in order beats visiting some at random.
 func dense(some, all int) bool { return some > all/16 }

@@ -55,7 +55,7 @@ func (p *post[ID, M]) number(ids []ID) []uint32 {
 	for _, id := range p.targets.ids[len(p.addresses):] {
 		worker := exchange.Owner(exchange.Group(p.targets.key.Hash(id)), len(p.open))
 		open := &p.open[worker]
-		p.addresses = append(p.addresses, address{uint32(worker), uint32(open.First + len(open.IDs))})
+		p.addresses = append(roomy(p.addresses), address{uint32(worker), uint32(open.First + len(open.IDs))})
 		if open.IDs = append(open.IDs, id); len(open.IDs) == parcelLength {
 			p.dispatch(worker)
 		}
@@ -96,7 +96,7 @@ func (p *post[ID, M]) sort(run []letter[M]) {
 			if s := &slots[l.To]; s.count > 0 {
 				s.message = combine(s.message, l.Message)
 			} else {
-				*s, p.filled = slot[M]{l.Message, 1}, append(p.filled, l.To)
+				*s, p.filled = slot[M]{l.Message, 1}, append(roomy(p.filled), l.To)
 			}
 		}
 	}

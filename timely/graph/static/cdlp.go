@@ -26,9 +26,13 @@ func CDLP[N graphio.ID](g Graph[N], iterations int) timely.Stream[timely.Pair[N,
 		var votes ballot
 		for i, changed := 0, uint64(1); i < iterations && heard.refresh(labels, changed) > 0; i++ {
 			changed = 0
+			var cast []uint32
 			for v, old := range labels {
-				if arcs := g.arcsOf(uint32(v)); len(arcs) > 0 {
-					if labels[v] = votes.commonest(arcs, heard.values); labels[v] != old {
+				if v%votersAtOnce == 0 {
+					cast = votes.collect(g.arcs[g.offsets[v]:g.offsets[min(v+votersAtOnce, len(labels))]], heard.values)
+				}
+				if n := len(g.arcsOf(uint32(v))); n > 0 {
+					if labels[v], cast = votes.commonest(cast[:n]), cast[n:]; labels[v] != old {
 						changed = 1
 					}
 				}
@@ -46,17 +50,26 @@ type ballot struct {
 	counts []uint64
 }
 
-func (b *ballot) commonest(arcs, labels []uint32) uint32 {
+// votersAtOnce is how many vertices' labels are fetched together, so that the cache
+// misses overlap however few arcs each has.
+const votersAtOnce = 128
+
+// collect returns the inverted label at the end of each arc.
+func (b *ballot) collect(arcs, labels []uint32) []uint32 {
 	b.cast = slices.Grow(b.cast[:0], len(arcs))[:len(arcs)]
 	for i, arc := range arcs {
 		b.cast[i] = ^labels[arc>>1]
 	}
-	width := bits.Len(uint(len(arcs))) + 2
+	return b.cast
+}
+
+func (b *ballot) commonest(cast []uint32) uint32 {
+	width := bits.Len(uint(len(cast))) + 2
 	b.counts = slices.Grow(b.counts[:0], 1<<width)[:1<<width]
 	counts := b.counts
 	clear(counts)
 	var best uint64
-	for _, label := range b.cast {
+	for _, label := range cast {
 		i := int(uint64(label) * 0x9e3779b97f4a7c15 >> (64 - width))
 		for min(counts[i], uint64(uint32(counts[i])^label)) != 0 { // taken by another label
 			i = (i + 1) & (len(counts) - 1)

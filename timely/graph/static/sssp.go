@@ -45,6 +45,11 @@ func shortestPaths(g *shard, source uint32, last int) ([]uint64, bool) {
 		distances[v] = 0
 		nearest.push(candidate{0, v})
 	}
+	lower := func(v uint32, d uint64) {
+		if distances[v] = d; len(g.arcsOf(v)) > 0 {
+			nearest.push(candidate{d, v})
+		}
+	}
 	boxes, allowance := make([][]uint64, g.size), 8*len(g.arcs)
 	for g.rounds < last {
 		tally := uint64(min(len(nearest), 1))
@@ -62,8 +67,7 @@ func shortestPaths(g *shard, source uint32, last int) ([]uint64, bool) {
 					w := g.owner(arc >> 1)
 					boxes[w] = append(boxes[w], uint64(arc>>1), d)
 				} else if d < distances[v] {
-					distances[v] = d
-					nearest.push(candidate{d, v})
+					lower(v, d)
 				}
 			}
 		}
@@ -76,8 +80,7 @@ func shortestPaths(g *shard, source uint32, last int) ([]uint64, bool) {
 		for w, box := range boxes {
 			for i := 0; i < len(box); i += 2 {
 				if v, d := uint32(box[i])-first, box[i+1]; d < distances[v] {
-					distances[v] = d
-					nearest.push(candidate{d, v})
+					lower(v, d)
 				}
 			}
 			boxes[w] = box[:0]
