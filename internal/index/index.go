@@ -14,7 +14,7 @@ const (
 	// A batch of under few keys is looked up one by one.
 	few = 8
 	// maxKeys is the capacity of the largest table whose numbers stay below 2³¹.
-	maxKeys = 3 << 29
+	maxKeys = 13 << 27
 )
 
 // An Index numbers keys from 0, in order of arrival. K must be fit to be a key. The zero
@@ -81,7 +81,7 @@ func (x *Index[K]) prepare() {
 // grow rebuilds the index with room for some keys.
 func (x *Index[K]) grow(keys int) {
 	if keys > maxKeys {
-		panic("gyre: a vertex has more than 1.6 billion keys: use more workers")
+		panic("gyre: a vertex has more than 1.7 billion keys: use more workers")
 	}
 	x.resize(keys)
 	x.Keys = append(make([]K, 0, capacity(len(x.buckets))), x.Keys...)

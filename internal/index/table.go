@@ -147,7 +147,7 @@ func (t *table) remove(hole int) {
 }
 
 // capacity returns how many entries some buckets take.
-func capacity(buckets int) int { return 3 * buckets }
+func capacity(buckets int) int { return 13 * buckets / 4 }
 
 func (t *table) sparse(entries int) bool {
 	return len(t.buckets) > smallBuckets && sparseRatio*entries < len(t.buckets)

@@ -115,6 +115,12 @@ func (key *Key) touch(first unsafe.Pointer, stride uintptr, count int) {
 }
 
 func touchTexts(first unsafe.Pointer, stride uintptr, count int) {
+	address := func(i int) uintptr {
+		return uintptr(unsafe.Pointer(unsafe.StringData(*(*string)(unsafe.Add(first, uintptr(i)*stride)))))
+	}
+	if address(count-1)-address(0) <= 64*uintptr(count) {
+		return // they seem to lie in order, as words cut from a text do
+	}
 	var touched byte
 	for i := range uintptr(count) {
 		touched |= ends(unsafe.Add(first, i*stride))
