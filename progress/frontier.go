@@ -38,7 +38,7 @@ func (c *counts) add(t Time, delta int64) bool {
 // addCount changes the count of a time, which is absent if 0, and returns it.
 func addCount(m *TimeMap[int64], t Time, delta int64) int64 {
 	// Most maps have a time or two, for which a search and a copy cost more than the work.
-	if head := m.head; len(head) <= 2 && len(head) < cap(head) && len(head) < headLimit && m.tail == nil {
+	if head := m.head; len(head) <= 3 && len(head) < headLimit && m.tail == nil {
 		i := len(head)
 		for i > 0 && t.before(head[i-1].time) {
 			i--
@@ -46,18 +46,20 @@ func addCount(m *TimeMap[int64], t Time, delta int64) int64 {
 		if i > 0 && head[i-1].time == t {
 			count := head[i-1].value + delta
 			if head[i-1].value = count; count == 0 {
-				head[i-1], m.head = head[len(head)-1], head[:len(head)-1]
+				for m.head = head[:len(head)-1]; i < len(head); i++ {
+					head[i-1].time, head[i-1].value = head[i].time, head[i].value
+				}
 			}
 			return count
 		}
-		if delta != 0 {
+		if delta != 0 && len(head) < cap(head) {
 			m.head = head[:len(head)+1]
 			for j := len(head); j > i; j-- {
-				m.head[j] = head[j-1]
+				m.head[j].time, m.head[j].value = head[j-1].time, head[j-1].value
 			}
 			m.head[i] = timed[int64]{t, delta}
+			return delta
 		}
-		return delta
 	}
 	count, _ := m.Put(t)
 	if *count += delta; *count == 0 {

@@ -125,8 +125,7 @@ func (w *worker) publish() {
 
 func (w *worker) flush() {
 	w.publish()
-	hasty := w.host.Hasty
-	if w.host.Hasty = false; w.dirty && (!hasty || !w.postpone()) {
+	if w.dirty && (!w.host.Hasty || !w.postpone()) {
 		w.dirty = false
 		w.process.network.transport.Flush()
 	}

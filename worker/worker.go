@@ -179,23 +179,40 @@ func (w *worker) Step(above int, wait bool) {
 // another's frontier, gives the whole batch to all.
 func (w *worker) share() {
 	h := &w.host
-	if !h.Counts.Empty() {
-		updates := h.Counts.Updates()
-		for i := range updates {
-			u := &updates[i]
-			h.Count(u.Pointstamp, u.Delta)
-			if len(w.inbox) > 0 {
-				w.unsent.Add(u.Pointstamp, u.Delta)
+	if updates := h.Counts.Updates(); len(updates) > 0 {
+		if len(w.inbox) > 0 {
+			for i := range updates {
+				w.unsent.Add(updates[i].Pointstamp, updates[i].Delta)
 			}
+			// Frontiers only advance, so what is urgent now need not wait for this worker's
+			// own tracker, and the others can work meanwhile.
+			if w.offer() {
+				w.flush()
+			}
+		}
+		for i := range updates {
+			h.Count(updates[i].Pointstamp, updates[i].Delta)
 		}
 		h.Counts.Clear()
 		h.Advance()
 	}
-	if updates := w.unsent.Updates(); w.urgent(updates) {
-		w.broadcast(updates)
-		w.unsent.Clear()
-	}
+	w.offer()
 	w.flush()
+	h.Hasty = false
+}
+
+// offer gives the unsent updates to the others if any is urgent, and reports whether it did.
+func (w *worker) offer() bool {
+	if w.unsent.Empty() {
+		return false
+	}
+	updates := w.unsent.Updates()
+	if !w.urgent(updates) {
+		return false
+	}
+	w.broadcast(updates)
+	w.unsent.Clear()
+	return true
 }
 
 func (w *worker) urgent(updates []progress.Update) bool {
