@@ -11,7 +11,6 @@ import (
 const (
 	leastChunk = 32
 	mostChunk  = 1 << 11
-	mostBlock  = 1 << 16
 	bandGroups = 16
 )
 
@@ -32,7 +31,7 @@ func (p *piles[T]) grow(arrays arena.Of[T], group int) {
 	b, size := &p.bands[group/bandGroups], min(leastChunk<<min(len(p.chunks(group))/2, 8), mostChunk)
 	last := len(b.blocks) - 1
 	if last < 0 || len(b.blocks[last])+size > cap(b.blocks[last]) {
-		b.blocks, last = append(b.blocks, arrays.Make(min(max(bandGroups*size, b.items/8), mostBlock))), last+1
+		b.blocks, last = append(b.blocks, arrays.Make(max(size, min(max(bandGroups*size, b.items/8), arrays.Most())))), last+1
 	}
 	end := len(b.blocks[last])
 	p.newest[group], b.blocks[last] = b.blocks[last][end:end:end+size], b.blocks[last][:end+size]

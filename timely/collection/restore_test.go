@@ -218,7 +218,7 @@ func TestLargeStateSurvives(t *testing.T) {
 		t.Run(op.name, func(t *testing.T) {
 			c := churn{Rand: rand.New(rand.NewPCG(uint64(i), 4))}
 			s := newSurvivor(t, timely.Config{Workers: 2, Checkpoints: onRequest()}, statefulProgram(i))
-			s.send(c.epoch(2500, 0))
+			s.send(c.epoch(18_000, 0)) // enough for each worker to load in bulk
 			for _, event := range []func(){
 				func() {},
 				func() { s.crash(3) },

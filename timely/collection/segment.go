@@ -32,7 +32,7 @@ func (h *history[V]) add(m *storage[V], id number, entries []entry[V]) {
 // extend gives the first n keys a segment.
 func (h *history[V]) extend(m *storage[V], n int) {
 	old := len(h.segments)
-	if n = max(n, len(h.starts)); n > cap(h.segments) {
+	if n = max(n, len(h.starts)-1); n > cap(h.segments) {
 		h.segments = m.segments.Move(h.segments, max(n+n/32, old+old/4)+4)
 	}
 	h.segments = h.segments[:n]

@@ -22,7 +22,7 @@ const (
 	segmentBytes = 8 << 20
 	// Arrays outside these sizes are left to the collector.
 	leastBytes = 2 << 10
-	mostBytes  = segmentBytes / 4
+	mostBytes  = segmentBytes
 )
 
 type segment [segmentBytes / 8]uint64
@@ -112,6 +112,12 @@ func (o Of[T]) bytes(n int) int {
 		return (bytes + pageBytes - 1) &^ (pageBytes - 1)
 	}
 	return 0
+}
+
+// Most returns the length of the largest array that is recycled, or 1 for a huge T.
+func (Of[T]) Most() int {
+	var item T
+	return max(1, mostBytes/max(1, int(unsafe.Sizeof(item))))
 }
 
 // Make returns an empty slice with room for n items, whose contents are unspecified.
