@@ -64,7 +64,7 @@ func (p *pen) Commit(_ context.Context, epochs []timely.Epoch[string], next uint
 		return errStalePen
 	}
 	for _, epoch := range epochs {
-		p.text, _ = printEpoch(p.text, epoch)
+		p.text = printEpoch(p.text, epoch)
 	}
 	p.position = next
 	return nil

@@ -137,9 +137,9 @@ func TestSurvivorsReplayInputAndRepeatNoResult(t *testing.T) {
 		var seen []byte
 		read := func(rows timely.Stream[string]) {
 			timely.Deliver(rows, "book", &pen{book: out})
-			timely.Subscribe(rows, func(epoch uint64, rows []string) (err error) {
-				seen, err = printEpoch(seen, timely.Epoch[string]{Number: epoch, Records: rows})
-				return err
+			timely.Subscribe(rows, func(epoch uint64, rows []string) error {
+				seen = printEpoch(seen, timely.Epoch[string]{Number: epoch, Records: rows})
+				return nil
 			})
 		}
 		var hosts []*host

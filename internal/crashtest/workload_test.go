@@ -180,15 +180,15 @@ func (w workload) build(numbers timely.Stream[int]) timely.Stream[string] {
 	return ledger(postings.Concat(echoes))
 }
 
-func printEpoch(dst []byte, epoch timely.Epoch[string]) ([]byte, error) {
+func printEpoch(dst []byte, epoch timely.Epoch[string]) []byte {
 	for _, row := range slices.Sorted(slices.Values(epoch.Records)) {
 		dst = fmt.Appendln(dst, epoch.Number, row)
 	}
-	return dst, nil
+	return dst
 }
 
 func writeEpoch(w io.Writer, epoch timely.Epoch[string]) error {
-	text, _ := printEpoch(nil, epoch)
+	text := printEpoch(nil, epoch)
 	_, err := w.Write(text)
 	return err
 }
