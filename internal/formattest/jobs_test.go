@@ -73,6 +73,7 @@ var jobs = []job{
 	{"strings", script(8, 60, 320), keyed(name), []string{"index", "min", "tumbl", "session"}},
 	{"structs", script(8, 60, 320), keyed(placeOf), []string{"index", "min", "tumbl", "session"}},
 	{"reductions", script(8, 60, 320), reductions, []string{"keep", "reduce", "view"}},
+	{"bulk", script(64, 2000, 20_000), bulk, []string{"index", "keep"}},
 	{"paths", script(500, 500, 900), paths, []string{"spread"}},
 	{"graphs", script(12, 12, 32), graphs, nil},
 	{"windows", script(8, 60, 64), windows, []string{"sliding", "table"}},
@@ -144,6 +145,13 @@ func reductions(in records) rows {
 			return timely.Count(timely.Map(all, func(p timely.Pair[uint32, uint32]) uint32 { return p.Key }))
 		}).Changes()),
 	)
+}
+
+// bulk is for an epoch so large that a worker's index stores it as a run.
+func bulk(in records) rows {
+	c := collect(in, same)
+	few := collection.Filter(c, func(_, v uint32) bool { return v < 4 })
+	return rowsOf("join", collection.Join(c, few, func(k, a, b uint32) (uint32, uint32) { return k, a + b }).Changes())
 }
 
 func paths(in records) rows {
