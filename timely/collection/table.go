@@ -27,8 +27,8 @@ func newTable[K, V, O comparable](v *timely.Vertex, keys identity[K], values ide
 // whether the keys are the first of their group, and so are numbered in order.
 func (t *table[K, V, O]) number(w *workspace[K, V], at timely.Time) (fresh bool) {
 	w.now, w.ids = t.clock.tick(at), sized(w.ids, len(w.keys))
-	w.swept = false
 	w.novel = w.now != 0 && at == t.clock.born
+	w.swept = false
 	if group := int(w.hashes[0] >> 56); w.bulk && len(t.keys.items[group]) == 0 {
 		t.keys.fill(group, w.hashes, w.keys)
 		for i := range w.ids {

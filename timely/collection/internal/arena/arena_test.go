@@ -43,3 +43,21 @@ func TestPointersStayOutOfTheArena(t *testing.T) {
 		t.Fatal("strings were put where the collector does not look")
 	}
 }
+
+func TestOrdinalIsTheIntegersBits(t *testing.T) {
+	type id uint32
+	got := []uint64{Ordinal(new(int8(-1))), Ordinal(new(uint16(515))), Ordinal(new(id(1 << 31))), Ordinal(new(int64(-2)))}
+	if want := []uint64{255, 515, 1 << 31, 1<<64 - 2}; !slices.Equal(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+	if !IsInteger[id]() || IsInteger[bool]() || IsInteger[float32]() || IsInteger[[1]int]() {
+		t.Fatal("a type is misjudged")
+	}
+}
+
+func TestSweepDeclinesWhenLookupsAreFew(t *testing.T) {
+	s := make([]uint32, 1<<16)
+	if Sweep(s, 10) || !Sweep(s, 1000) || !Sweep([]struct{}(nil), 0) {
+		t.Fatal("swept the wrong arrays")
+	}
+}
