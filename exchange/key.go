@@ -27,9 +27,11 @@ func NewKey[K comparable]() (*Key[K], error) {
 	return &Key[K]{plan}, nil
 }
 
-// Hash returns a hash of k's canonical form for [Group] and for hash tables.
-// It is the same on every platform and in every release, and is not
-// cryptographic: someone who chooses the keys can make them collide.
+// Hash returns a hash of k's canonical form. Its top 8 bits are the key's [Group]. For
+// a number they come from one multiplication, which spreads runs of ids evenly but is
+// not random; the other 56 are well mixed. The hash is the same on every platform and
+// in every release, and is not cryptographic: someone who chooses the keys can make
+// them collide.
 func (key *Key[K]) Hash(k K) uint64 { return shape.Hash(key.plan, k) }
 
 // Equal reports whether a and b have the same canonical form.

@@ -1,14 +1,41 @@
 package scope_test
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"testing"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
+
+func ExamplePutLeading() {
+	g := timely.NewGraph()
+	words := timely.Generate(g, "words", func(_ *timely.Vertex, out *timely.Output[string]) error {
+		out.SendAll([]string{"to", "be", "to"})
+		return nil
+	})
+	timely.Sink(words, "count", exchange.ByValue[string](), func(v *timely.Vertex) timely.Recv[string] {
+		counts := scope.NewKeyed[string, int](v, "counts")
+		return func(_ timely.Time, batch []string) error {
+			for i, count := range scope.PutLeading(counts, batch) {
+				*count++
+				fmt.Println(batch[i], *count)
+			}
+			return nil
+		}
+	})
+	if err := timely.Run(context.Background(), g, timely.Config{Workers: 1}); err != nil {
+		fmt.Println(err)
+	}
+	// Output:
+	// to 1
+	// be 1
+	// to 2
+}
 
 func TestPutLeadingAgreesWithAMap(t *testing.T) {
 	g := scope.NewGraph()

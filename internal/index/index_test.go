@@ -14,8 +14,8 @@ import (
 func agreeWithAMap[K comparable](t *testing.T, nth func(int) K) {
 	t.Helper()
 	type record struct {
-		key  K
-		_    byte
+		key K
+		_   byte
 	}
 	var x index.Index[K]
 	var list []K
