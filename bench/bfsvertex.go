@@ -148,7 +148,7 @@ func (b *block) compress(sorted []uint32) []uint32 {
 		}
 	}
 	for i, c := range b.chunks {
-		copy(c.targets[:], sorted[i*chunkEdges:])
+		copy(c.targets, sorted[i*chunkEdges:])
 	}
 	b.offsets = offsets
 	return sorted

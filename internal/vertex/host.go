@@ -73,7 +73,6 @@ type Host struct {
 	Context context.Context
 	Runtime Runtime
 	Pools   *Pools
-	Bell    *mail.Bell
 	Stopped *atomic.Bool
 
 	Vertices []*Vertex // by stage; nil where the stage is placed elsewhere
@@ -103,6 +102,9 @@ type Host struct {
 	hashes    []uint64
 	encoded   []byte
 
+	// Other goroutines use the rest.
+	_      [64]byte
+	Bell   *mail.Bell
 	_      [64]byte
 	woken  atomic.Bool
 	_      [64]byte
