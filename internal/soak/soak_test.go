@@ -5,7 +5,6 @@ import (
 	"flag"
 	"maps"
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
@@ -115,12 +114,16 @@ func measure(t *testing.T, stores ...checkpoint.Store) sample {
 	return s
 }
 
-func medians(samples []sample) (middle sample) {
-	for i := range middle {
-		slices.SortFunc(samples, func(a, b sample) int { return int(a[i] - b[i]) })
-		middle[i] = samples[len(samples)/2][i]
+// bounds returns each figure's least and greatest. A leak raises the least, whereas the greatest
+// depends on whether a store was being tidied, which takes megabytes for a moment.
+func bounds(samples []sample) (least, most sample) {
+	least = samples[0]
+	for _, s := range samples {
+		for i := range s {
+			least[i], most[i] = min(least[i], s[i]), max(most[i], s[i])
+		}
 	}
-	return middle
+	return least, most
 }
 
 func TestSoak(t *testing.T) {
@@ -153,7 +156,9 @@ func TestSoak(t *testing.T) {
 				cluster.must(cluster.start(1))
 			}
 		}
-		steady.must(steady.processes[0].Checkpoint(ctx))
+		for _, r := range []*rig{steady, cluster} {
+			r.must(r.processes[0].Checkpoint(ctx))
+		}
 		samples = append(samples, measure(t, stores...))
 	}
 	for began := time.Now(); time.Since(began) < *length || len(samples) < 4; {
@@ -164,10 +169,11 @@ func TestSoak(t *testing.T) {
 		steady.processes[0].Recovery().Checkpoints+cluster.processes[0].Recovery().Checkpoints, rescales, cluster.processes[0].Recovery().Restarts)
 	var quarters [4]sample
 	for q := range quarters {
-		quarters[q] = medians(samples[q*len(samples)/4 : (q+1)*len(samples)/4])
+		quarters[q], _ = bounds(samples[q*len(samples)/4 : (q+1)*len(samples)/4])
 	}
+	_, most := bounds(samples)
 	for i, m := range measures {
-		t.Logf("%s, median of each quarter: %d, %d, %d, %d", m.name, quarters[0][i], quarters[1][i], quarters[2][i], quarters[3][i])
+		t.Logf("%s, least in each quarter: %d, %d, %d, %d; at most %d", m.name, quarters[0][i], quarters[1][i], quarters[2][i], quarters[3][i], most[i])
 		if o.epoch/4 < m.warmUp {
 			t.Logf("too short a soak to judge that: it takes %d epochs", 4*m.warmUp)
 		} else if warm, last := quarters[1][i], quarters[3][i]; last > warm+warm/20+m.slack {
