@@ -31,7 +31,7 @@ func show[T, U any](records []T, build func(timely.Stream[T]) timely.Stream[U]) 
 func ExampleIterate() {
 	show([]int{96}, func(in timely.Stream[int]) timely.Stream[int] {
 		return loop.Iterate(in, "halve", func(_ *loop.Context, s timely.Stream[int]) (again, out timely.Stream[int]) {
-			parts := timely.Partition(s, 2, func(n int) int { return n % 2 })
+			parts := timely.Branch(s, 2, func(n int) int { return n % 2 })
 			return timely.Map(parts[0], func(n int) int { return n / 2 }), parts[1]
 		})
 	})
@@ -67,7 +67,7 @@ func ExampleFeedback() {
 		l := loop.New(in.Scope(), "countdown")
 		feedback := loop.NewFeedback[int](l)
 		current := timely.Inspect(loop.Enter(l, in).Concat(feedback.Stream()), func(t timely.Time, n int) { fmt.Println(t, "has", n) })
-		parts := timely.Partition(current, 2, func(n int) int { return min(n, 1) })
+		parts := timely.Branch(current, 2, func(n int) int { return min(n, 1) })
 		feedback.Connect(timely.Map(parts[1], func(n int) int { return n - 1 }))
 		return loop.Leave(l, parts[0])
 	})

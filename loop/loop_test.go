@@ -134,7 +134,7 @@ func collatz(n int) int {
 func TestIterateCountsEachRecordsRounds(t *testing.T) {
 	verify(t, func(in numbers) numbers {
 		return loop.Iterate(in, "collatz", func(_ *loop.Context, s numbers) (_, _ numbers) {
-			parts := timely.Partition(s, 2, func(n int) int { return min(n-1, 1) })
+			parts := timely.Branch(s, 2, func(n int) int { return min(n-1, 1) })
 			return timed(parts[1], func(_ timely.Time, n int) int { return collatz(n) }),
 				timed(parts[0], func(t timely.Time, _ int) int { return t.Iteration() })
 		})
@@ -220,7 +220,7 @@ func TestSerialLoopSeesOneEpochAtATime(t *testing.T) {
 					return nil
 				}
 			})
-			parts := timely.Partition(s, 2, func(n int) int { return n % 2 })
+			parts := timely.Branch(s, 2, func(n int) int { return n % 2 })
 			return timely.Map(parts[0], collatz), parts[1]
 		})
 	}, each(func(n int) int { return n / (n & -n) }))

@@ -80,7 +80,7 @@ func TestAsyncHoldsItsEpochButNotItsWorker(t *testing.T) {
 	if err := errors.Join(input.Send(ctx, 1), beside.Wait(ctx, c.Advance())); err != nil {
 		t.Fatal(err)
 	}
-	if <-started; results.Open() != 0 {
+	if <-started; results.Oldest() != 0 {
 		t.Fatal("the epoch completed before its call")
 	}
 	if err := c.Close(); err != nil || running.Load() != 0 {

@@ -120,7 +120,7 @@ func TestDoublingLoopOutgrowsTinyBuffers(t *testing.T) {
 					emit(2 * n)
 					emit(2*n + 1)
 				})
-				parts := timely.Partition(doubled, 2, func(n int) int { return n >> 16 })
+				parts := timely.Branch(doubled, 2, func(n int) int { return n >> 16 })
 				return parts[0], parts[1]
 			})
 		})

@@ -120,7 +120,7 @@ func TestWorkGrowsLinearly(t *testing.T) {
 						check(t, p.in.Send(p.ctx, i))
 						p.Advance()
 					}
-					if steps = float64(settle(config)); p.probe.Open() != uint64(epochs) {
+					if steps = float64(settle(config)); p.probe.Oldest() != uint64(epochs) {
 						t.Fatal(p.Stall())
 					}
 				})

@@ -77,8 +77,8 @@ func ExampleJoin() {
 	}
 	defer run.Close()
 	tx := run.Begin()
-	customers.Stage(tx, row{Key: 1, Value: "Ada"}, row{Key: 2, Value: "Grace"})
-	orders.Stage(tx, row{Key: 2, Value: "compiler"})
+	customers.SendIn(tx, row{Key: 1, Value: "Ada"}, row{Key: 2, Value: "Grace"})
+	orders.SendIn(tx, row{Key: 2, Value: "compiler"})
 	epoch, err := tx.Commit(ctx)
 	if err != nil {
 		log.Panic(err)

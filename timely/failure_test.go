@@ -300,7 +300,7 @@ func TestMisuseOfTimeIsAnError(t *testing.T) {
 func TestChoiceOutOfRangeIsAnError(t *testing.T) {
 	for want, build := range map[string]func(timely.Stream[int]){
 		"chose worker 2 of 2": func(s timely.Stream[int]) { timely.Exchange(s, exchange.Custom(func(_, n int) int { return n })) },
-		"part -1 of 3":        func(s timely.Stream[int]) { timely.Partition(s, 3, func(int) int { return -1 }) },
+		"part -1 of 3":        func(s timely.Stream[int]) { timely.Branch(s, 3, func(int) int { return -1 }) },
 		"sends to worker 2":   func(s timely.Stream[int]) { timely.Exchange(s, exchange.ToWorker[int](2)) },
 		"iteration -1":        func(s timely.Stream[int]) { loop.EnterAt(loop.New(s.Scope(), "l"), s, func(int) int { return -1 }) },
 	} {

@@ -82,8 +82,8 @@ func TestInputBeforeStartAndAfterClose(t *testing.T) {
 	}
 	got, err := result.At(bounded(t), 0)
 	check(t, err)
-	if wantRecords(t, got, upTo(100_001)); result.Open() != progress.Never {
-		t.Errorf("epoch %d is open after the end", result.Open())
+	if wantRecords(t, got, upTo(100_001)); result.Oldest() != progress.Never {
+		t.Errorf("epoch %d is open after the end", result.Oldest())
 	}
 }
 
@@ -100,10 +100,10 @@ func TestTransactionsAreAtomicAmongConcurrentWriters(t *testing.T) {
 			tx := c.Begin()
 			for i := range each {
 				amount := 1 + writer*each + i
-				debit.Stage(c.Begin(), 12345)
-				debit.Stage(tx, -amount)
-				credit.Stage(tx, amount-1)
-				credit.Stage(tx, 1)
+				debit.SendIn(c.Begin(), 12345)
+				debit.SendIn(tx, -amount)
+				credit.SendIn(tx, amount-1)
+				credit.SendIn(tx, 1)
 				epoch, committing := tx.Commit(ctx)
 				c.Advance()
 				got, reading := result.At(ctx, epoch)
@@ -121,8 +121,8 @@ func TestTransactionsAreAtomicAmongConcurrentWriters(t *testing.T) {
 	credit.Close()
 	for want, refuses := range map[string]*timely.Input[int]{`"credits" is closed`: credit, "another computation": foreign} {
 		tx := c.Begin()
-		debit.Stage(tx, 1)
-		refuses.Stage(tx, 1)
+		debit.SendIn(tx, 1)
+		refuses.SendIn(tx, 1)
 		_, err := tx.Commit(ctx)
 		wantError(t, err, want)
 	}

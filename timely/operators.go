@@ -81,9 +81,9 @@ func forward[T any](v *Vertex, out *Output[T]) Recv[T] {
 	}
 }
 
-// Partition splits a stream into n, putting each record in the one that choose returns.
-func Partition[T any](in Stream[T], n int, choose func(T) int) []Stream[T] {
-	stage := scope.NewStage(in.Scope(), "partition")
+// Branch splits a stream into n, putting each record in the one that choose returns.
+func Branch[T any](in Stream[T], n int, choose func(T) int) []Stream[T] {
+	stage := scope.NewStage(in.Scope(), "branch")
 	inlet := scope.AddInput(stage, in, exchange.Pipeline[T]())
 	var outlets []scope.Outlet[T]
 	var parts []Stream[T]

@@ -82,7 +82,7 @@ var operators = map[string]struct {
 	},
 	"Partition and Concat": {
 		func(in numbers) texts {
-			parts := timely.Partition(in, 3, func(n int) int { return n % 3 })
+			parts := timely.Branch(in, 3, func(n int) int { return n % 3 })
 			return printed(parts[1].Concat(parts[2], parts[2]))
 		},
 		eachRecord(func(n int, emit func(any)) {

@@ -77,8 +77,8 @@ func losePeer(t *testing.T, signal os.Signal) {
 			t.Errorf("got %v, want a lost peer", err)
 		}
 	}
-	if result.Open() != open {
-		t.Errorf("the first open epoch is %d, want %d", result.Open(), open)
+	if result.Oldest() != open {
+		t.Errorf("the first open epoch is %d, want %d", result.Oldest(), open)
 	}
 }
 

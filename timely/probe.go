@@ -62,9 +62,9 @@ func (p *Probe) pass(v *Vertex, open uint64) {
 	}
 }
 
-// Open returns the first epoch that is not complete, or [progress.Never] once the
+// Oldest returns the first epoch that is not complete, or [progress.Never] once the
 // stream has ended.
-func (p *Probe) Open() uint64 { return min(p.open.Load(), p.limit()) }
+func (p *Probe) Oldest() uint64 { return min(p.open.Load(), p.limit()) }
 
 // limit returns the first epoch that the probe may not pass yet.
 func (p *Probe) limit() uint64 {
@@ -84,7 +84,7 @@ func (p *Probe) limit() uint64 {
 // the error says what the epoch is waiting for.
 func (p *Probe) Wait(ctx context.Context, epoch uint64) error {
 	last := min(epoch, progress.Never-1)
-	if err := p.desk.await(ctx, func() bool { return p.Open() > last }); err != nil {
+	if err := p.desk.await(ctx, func() bool { return p.Oldest() > last }); err != nil {
 		return fmt.Errorf("waiting for epoch %d: %w", epoch, err)
 	}
 	return nil

@@ -14,8 +14,8 @@ type (
 	// Checkpoints is the part of [Config] that makes a computation survive crashes.
 	// See [worker.Checkpoints] for its fields.
 	Checkpoints = worker.Checkpoints
-	// RecoveryStatus is how far checkpoints have got. See [worker.Status].
-	RecoveryStatus = worker.Status
+	// RecoveryStatus is how far checkpoints have got. See [worker.RecoveryStatus].
+	RecoveryStatus = worker.RecoveryStatus
 )
 
 // ErrIncompatible is matched by the error of [Start] for a checkpoint of another

@@ -197,7 +197,7 @@ func (r *Result[T]) All(ctx context.Context) iter.Seq2[Epoch[T], error] {
 		for next != progress.Never {
 			var epoch Epoch[T]
 			err := r.Wait(ctx, next)
-			if open := r.Open(); err == nil {
+			if open := r.Oldest(); err == nil {
 				if epoch, err = r.read(&next, open); err == nil && epoch.Records == nil {
 					continue
 				}

@@ -96,7 +96,7 @@ func countingDown(in timely.Stream[int]) timely.Stream[int] {
 				batch[i]--
 			}
 		})
-		parts := timely.Partition(less, 2, func(n int) int { return min(n, 1) })
+		parts := timely.Branch(less, 2, func(n int) int { return min(n, 1) })
 		return parts[1], parts[0]
 	})
 }

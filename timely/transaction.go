@@ -28,8 +28,8 @@ type staged[T any] struct {
 // Begin returns an empty transaction.
 func (c *Computation) Begin() *Transaction { return &Transaction{desk: c.desk} }
 
-// Stage adds records to a transaction, to be sent to this input when it commits.
-func (in *Input[T]) Stage(tx *Transaction, records ...T) {
+// SendIn adds records to a transaction, to be sent to this input when it commits.
+func (in *Input[T]) SendIn(tx *Transaction, records ...T) {
 	for _, p := range tx.parts {
 		if s, ok := p.(*staged[T]); ok && s.Input == in {
 			s.records = append(s.records, records...)

@@ -103,8 +103,8 @@ func line(graph []string, i int) string {
 	return "absent"
 }
 
-// Status is how far checkpoints have got, as one process sees it.
-type Status struct {
+// RecoveryStatus is how far checkpoints have got, as one process sees it.
+type RecoveryStatus struct {
 	// Enabled reports that checkpoints are on.
 	Enabled bool
 	// Recovering is set from the loss of a process until the state is loaded again.
@@ -122,13 +122,13 @@ type Status struct {
 }
 
 // Status returns the job's status.
-func (j *Job) Status() Status {
+func (j *Job) Status() RecoveryStatus {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.status
 }
 
-func (j *Job) record(change func(*Status)) {
+func (j *Job) record(change func(*RecoveryStatus)) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	change(&j.status)

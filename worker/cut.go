@@ -186,7 +186,7 @@ func (w *worker) agree(epoch uint64) {
 func (w *worker) conclude(failed bool) {
 	c, p := &w.cut, w.process
 	if w.local == 0 {
-		p.job.record(func(s *Status) { s.Pause = time.Since(c.stopped) })
+		p.job.record(func(s *RecoveryStatus) { s.Pause = time.Since(c.stopped) })
 		p.awaited.Store(0)
 	}
 	switch {

@@ -42,7 +42,7 @@ type Job struct {
 	done    chan struct{}
 
 	mu       sync.Mutex
-	status   Status
+	status   RecoveryStatus
 	shape    agreedShape
 	wanted   *Reshaping
 	setbacks int
@@ -72,7 +72,7 @@ func Start(ctx context.Context, g *scope.Graph, config Config, hooks Hooks) (*Jo
 	j := &Job{
 		graph: graph, config: config, workers: layout.Workers, changed: hooks.Changed, finish: hooks.Finish,
 		ready: make(chan struct{}), done: make(chan struct{}),
-		shape: agreedShape{Shape: Shape{Workers: layout.Workers}}, status: Status{Enabled: config.Checkpoints.on()},
+		shape: agreedShape{Shape: Shape{Workers: layout.Workers}}, status: RecoveryStatus{Enabled: config.Checkpoints.on()},
 	}
 	if j.changed == nil {
 		j.changed = func() {}

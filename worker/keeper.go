@@ -136,7 +136,7 @@ func (p *attempt) obey(o order) {
 func (p *attempt) learn(done outcome) {
 	j := p.job
 	if !done.Taken.IsZero() {
-		j.record(func(s *Status) {
+		j.record(func(s *RecoveryStatus) {
 			s.Durable, s.Taken, s.Bytes = done.Epoch, done.Taken, done.Bytes
 			s.Checkpoints++
 			j.setbacks = 0

@@ -87,7 +87,7 @@ func (p *attempt) resume(attempt snapshot.Attempt, saved *snapshot.Checkpoint) e
 		return fmt.Errorf("%w: the store had the epochs before %d, and now has those before %d", snapshot.ErrDamaged, known, o.epoch)
 	}
 	if saved != nil {
-		j.record(func(s *Status) { s.Durable, s.Taken = o.epoch, saved.Time })
+		j.record(func(s *RecoveryStatus) { s.Durable, s.Taken = o.epoch, saved.Time })
 	}
 	j.durable.Store(max(o.epoch, j.durable.Load()))
 	p.startAt(o)

@@ -61,7 +61,7 @@ func (s service) chain(in timely.Stream[task]) timely.Stream[task] {
 // cycle is a stage, and then a loop that half of the tasks go round again.
 func (s service) cycle(in timely.Stream[task]) timely.Stream[task] {
 	return loop.Iterate(s.stage(in, "parse"), "retry", func(_ *loop.Context, in timely.Stream[task]) (again, out timely.Stream[task]) {
-		parts := timely.Partition(s.stage(in, "solve"), 2, func(t task) int { return int(t & 1) })
+		parts := timely.Branch(s.stage(in, "solve"), 2, func(t task) int { return int(t & 1) })
 		return parts[0], parts[1]
 	})
 }

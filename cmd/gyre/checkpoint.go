@@ -58,7 +58,7 @@ func checkpointCommand(in *invocation) *cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return errors.New("checkpoint needs list or verify") },
 	}
 	command.AddCommand(
-		inspect("list", "Describe the checkpoint and the states in it", checkpoint.List, checkpointRows),
+		inspect("list", "Describe the checkpoint and the states in it", checkpoint.Describe, checkpointRows),
 		inspect("verify", "Read all of the checkpoint and test its checksums", checkpoint.Verify, func(info checkpoint.Info) []byte {
 			return fmt.Appendf(nil, "checkpoint %d is sound: epoch %d, %d bytes\n", info.Number, info.Epoch, info.Bytes)
 		}),

@@ -71,7 +71,7 @@ func (s *session) openCheckpoints(ctx context.Context, inputs []string) error {
 	if err != nil {
 		return err
 	}
-	info, err := checkpoint.List(ctx, store)
+	info, err := checkpoint.Describe(ctx, store)
 	if err != nil && !errors.Is(err, checkpoint.ErrNone) {
 		return fmt.Errorf("%s: %w", s.recovery.checkpoint, err)
 	}

@@ -58,7 +58,7 @@ func (r resumable) refuses(t *testing.T, cause string, more ...string) {
 
 // checkpoints returns how many have been committed.
 func (r resumable) checkpoints(t *testing.T) uint64 {
-	info, err := checkpoint.List(t.Context(), checkpoint.Dir(r.store))
+	info, err := checkpoint.Describe(t.Context(), checkpoint.Dir(r.store))
 	if err != nil && !errors.Is(err, checkpoint.ErrNone) {
 		t.Fatal(err)
 	}

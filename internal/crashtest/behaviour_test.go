@@ -125,12 +125,12 @@ func TestDurableResultsWaitForTheCheckpoint(t *testing.T) {
 	b.result.Durable()
 	b.post(1, 10)
 	b.Advance()
-	if step(config.Simulation, 1e6); b.result.Open() != 0 || b.Durable() != 0 {
-		t.Fatalf("epochs before %d show, and those before %d are durable", b.result.Open(), b.Durable())
+	if step(config.Simulation, 1e6); b.result.Oldest() != 0 || b.Durable() != 0 {
+		t.Fatalf("epochs before %d show, and those before %d are durable", b.result.Oldest(), b.Durable())
 	}
 	check(t, b.Checkpoint(bounded(t)))
-	if b.result.Open() != 1 || b.Durable() != 1 {
-		t.Fatalf("epochs before %d show, and those before %d are durable", b.result.Open(), b.Durable())
+	if b.result.Oldest() != 1 || b.Durable() != 1 {
+		t.Fatalf("epochs before %d show, and those before %d are durable", b.result.Oldest(), b.Durable())
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/gyre/gyre/internal/snapshot"
 )
 
-// ErrNone is returned by [List] and [Verify] for a store to which nothing has been committed.
+// ErrNone is returned by [Describe] and [Verify] for a store to which nothing has been committed.
 var ErrNone = errors.New("there is no checkpoint")
 
 // Info describes a checkpoint.
@@ -32,13 +32,13 @@ type State struct {
 	Bytes       int64 // as stored
 }
 
-// List describes the checkpoint that a computation would resume from, and lists what is
+// Describe gives the checkpoint that a computation would resume from, and lists what is
 // in it. It reads only manifests and writes nothing, so a computation may be running.
-func List(ctx context.Context, store Store) (Info, error) {
+func Describe(ctx context.Context, store Store) (Info, error) {
 	return describe(snapshot.Latest(ctx, store))
 }
 
-// Verify is [List], but also reads, checks and decompresses everything that a
+// Verify is [Describe], but also reads, checks and decompresses everything that a
 // computation would load. It starts again if a running computation replaces what it is
 // reading.
 func Verify(ctx context.Context, store Store) (Info, error) {

@@ -70,7 +70,7 @@ func TestVerifyFindsWhatListDoesNotRead(t *testing.T) {
 			storetest.Put(t, store, map[string][]byte{name: nil})
 		}
 	}
-	if info, err := checkpoint.List(t.Context(), store); err != nil || info.Epoch != 3 {
+	if info, err := checkpoint.Describe(t.Context(), store); err != nil || info.Epoch != 3 {
 		t.Errorf("List gave epoch %d, %v", info.Epoch, err)
 	}
 	if _, err := checkpoint.Verify(t.Context(), store); !errors.Is(err, checkpoint.ErrDamaged) {

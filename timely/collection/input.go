@@ -33,12 +33,12 @@ func (in Input[K, V]) Remove(ctx context.Context, key K, value V) error {
 
 // InsertIn is [Input.Insert] when a transaction commits.
 func (in Input[K, V]) InsertIn(tx *timely.Transaction, key K, value V) {
-	in.Stage(tx, Change[K, V]{key, value, 1})
+	in.SendIn(tx, Change[K, V]{key, value, 1})
 }
 
 // RemoveIn is [Input.Remove] when a transaction commits.
 func (in Input[K, V]) RemoveIn(tx *timely.Transaction, key K, value V) {
-	in.Stage(tx, Change[K, V]{key, value, -1})
+	in.SendIn(tx, Change[K, V]{key, value, -1})
 }
 
 // From returns the collection that a stream of changes adds up to, as an input of the

@@ -147,7 +147,7 @@ func (v *View[K, V]) At(ctx context.Context, epoch uint64) (Snapshot[K, V], erro
 // Latest returns the newest complete epoch. It waits only if there is none yet.
 func (v *View[K, V]) Latest(ctx context.Context) (Snapshot[K, V], error) {
 	for {
-		open := v.Open()
+		open := v.Oldest()
 		v.mu.RLock()
 		epoch := max(max(open, 1)-1, v.versions[0].epoch)
 		if open == progress.Never {

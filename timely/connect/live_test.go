@@ -163,7 +163,7 @@ func TestAQuietSourceKeepsUpWithTheHostAndNoMore(t *testing.T) {
 	for range 100 {
 		must(t, probe.Wait(ctx, run.Advance()))
 	}
-	if open := probe.Open(); open != 100 {
+	if open := probe.Oldest(); open != 100 {
 		t.Fatalf("epoch %d is open", open)
 	}
 }

@@ -54,7 +54,7 @@ func plain(in walks, name string, each func(*walk) bool) walks {
 }
 
 func fork(in walks, again func(walk) bool) (walks, walks) {
-	parts := timely.Partition(in, 2, func(w walk) int {
+	parts := timely.Branch(in, 2, func(w walk) int {
 		if again(w) {
 			return 0
 		}

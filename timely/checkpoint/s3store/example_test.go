@@ -15,7 +15,7 @@ func ExampleOpen() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	info, err := checkpoint.List(ctx, store)
+	info, err := checkpoint.Describe(ctx, store)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -82,7 +82,7 @@ func TestServerRefusals(t *testing.T) {
 	url := fresh(t)
 	refused := func(url, cause string) {
 		t.Helper()
-		_, err := checkpoint.List(t.Context(), open(t, url))
+		_, err := checkpoint.Describe(t.Context(), open(t, url))
 		if err == nil || errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %s", err, cause)
 		}
