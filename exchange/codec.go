@@ -15,17 +15,8 @@ import "github.com/gyre/gyre/internal/shape"
 // entries vary, so equal records may encode to different bytes.
 type Codec[T any] struct{ plan *shape.Record }
 
-// NewCodec returns the Codec for T, or the error that [Codec.Portable] gives.
-func NewCodec[T any]() (*Codec[T], error) {
-	c := CodecFor[T]()
-	if err := c.Portable(); err != nil {
-		return nil, err
-	}
-	return c, nil
-}
-
-// CodecFor returns the Codec for any T, for records that may never have to
-// leave the process. If T is not portable, only Append and Decode fail.
+// CodecFor returns the Codec for any T. If T is not portable, only Append and
+// Decode fail.
 func CodecFor[T any]() *Codec[T] { return &Codec[T]{shape.RecordOf[T]()} }
 
 // Portable returns nil if T can be encoded. Otherwise its error names the field
@@ -76,7 +67,3 @@ func (c *Codec[T]) Clone(dst, src []T) []T {
 // Signature describes T's structure with its type and field names. Codecs with
 // equal signatures read each other's batches.
 func (c *Codec[T]) Signature() string { return c.plan.Signature }
-
-// Poison overwrites records so that a use after their release shows: with bytes
-// of 0xdb and true if T is flat, and with zero values otherwise.
-func (c *Codec[T]) Poison(records []T) { c.plan.Poison(shape.Erase(records)) }

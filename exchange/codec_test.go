@@ -27,10 +27,7 @@ func ExampleCodec() {
 		author string
 		tags   []string
 	}
-	codec, err := exchange.NewCodec[post]()
-	if err != nil {
-		panic(err)
-	}
+	codec := exchange.CodecFor[post]()
 	wire, err := codec.Append(nil, []post{{"ada", []string{"go", "graphs"}}})
 	if err != nil {
 		panic(err)
@@ -148,13 +145,13 @@ func TestCodecRefusals(t *testing.T) {
 	type lock sync.Mutex
 	type job struct{ Run func() }
 	checkRefusals(t, map[string]error{
-		"field jobs[].Run (func()) is a function": errorOf(exchange.NewCodec[struct{ jobs []*job }]()),
-		"field Err (error) is an interface":       errorOf(exchange.NewCodec[struct{ Err error }]()),
-		"field Mutex (sync.Mutex)":                errorOf(exchange.NewCodec[struct{ sync.Mutex }]()),
-		"lock in it has meaning only":             errorOf(exchange.NewCodec[*lock]()),
-		"unique.Handle[string]":                   errorOf(exchange.NewCodec[unique.Handle[string]]()),
-		"time.Location":                           errorOf(exchange.NewCodec[*time.Location]()),
-		"keys compare by address":                 errorOf(exchange.NewCodec[map[*int]int]()),
+		"field jobs[].Run (func()) is a function": exchange.CodecFor[struct{ jobs []*job }]().Portable(),
+		"field Err (error) is an interface":       exchange.CodecFor[struct{ Err error }]().Portable(),
+		"field Mutex (sync.Mutex)":                exchange.CodecFor[struct{ sync.Mutex }]().Portable(),
+		"lock in it has meaning only":             exchange.CodecFor[*lock]().Portable(),
+		"unique.Handle[string]":                   exchange.CodecFor[unique.Handle[string]]().Portable(),
+		"time.Location":                           exchange.CodecFor[*time.Location]().Portable(),
+		"keys compare by address":                 exchange.CodecFor[map[*int]int]().Portable(),
 		"it is a channel":                         errorOf(exchange.CodecFor[chan int]().Append(nil, nil)),
 	})
 }
@@ -326,8 +323,8 @@ func TestCodecDescribesItsType(t *testing.T) {
 		t.Errorf("Bytes of a map = %d, want about 10,000", got)
 	}
 	numbers := make([]paddedKey, 5)
-	flat.Poison(numbers)
-	words.Poison(batch)
+	poison(numbers)
+	poison(batch)
 	if last := numbers[4]; last.D != 0xdbdbdbdb || !last.E || batch[1023] != (wordRecord{}) {
 		t.Errorf("poisoned records are %v and %v", last, batch[1023])
 	}

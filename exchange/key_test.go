@@ -16,6 +16,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 func ExampleKey() {
@@ -144,9 +145,11 @@ func TestHashIsPinned(t *testing.T) {
 	checkHash(t, netip.MustParseAddrPort("[fe80::1%eth0]:80"), 0x204f998d2f420870)
 }
 
+func poison[T any](records []T) { shape.RecordOf[T]().Poison(shape.Erase(records)) }
+
 func TestHashIgnoresPadding(t *testing.T) {
 	dirty := make([]paddedKey, 1)
-	exchange.CodecFor[paddedKey]().Poison(dirty)
+	poison(dirty)
 	k := &dirty[0]
 	k.A, k.B, k.C, k.D, k.E = 1, 2, 3, 4, false
 	if (*[2]byte)(unsafe.Pointer(k))[1] == 0 {

@@ -8,5 +8,5 @@
 // as each worker's batches are applied whole and in order.
 //
 // The package is pure: it has no goroutine, clock or I/O. Programs need only
-// [Time] and [TimeMap].
+// [Time], [At], [TimeMap] and the constants. The rest is for the engine, and may change.
 package progress

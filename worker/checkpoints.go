@@ -46,8 +46,8 @@ var ErrIncompatible = errors.New("the checkpoint is of another computation")
 
 func (c Checkpoints) on() bool { return c.Store != nil }
 
-// String describes what all processes must agree on.
-func (c Checkpoints) String() string {
+// agreed describes what all processes must agree on.
+func (c Checkpoints) agreed() string {
 	if !c.on() {
 		return "no checkpoints"
 	}

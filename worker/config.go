@@ -1,8 +1,9 @@
 // Package worker runs a logical graph: it expands each stage into one vertex a
 // worker, schedules the vertices, and shares progress between workers and processes.
 //
-// Programs start computations with package timely. Tests come here for a
-// [Simulation].
+// Programs start computations with package timely, which names this package's [Config],
+// [Checkpoints], [Shape], [RecoveryStatus] and [Stats]. Tests come here for a [Simulation].
+// [Start], [Job] and what only they take or give are for the engine, and may change.
 package worker
 
 import (

@@ -106,7 +106,7 @@ func (j *Job) join() (*mesh.Mesh, agreedShape, error) {
 	}
 	layout, _ := config.layout()
 	sizes := fmt.Sprintf("batches of %d bytes and queues of %d", layout.BatchBytes, layout.QueueBytes)
-	lines := slices.Concat([]string{config.Checkpoints.String()}, j.graph.Fingerprint(), []string{sizes})
+	lines := slices.Concat([]string{config.Checkpoints.agreed()}, j.graph.Fingerprint(), []string{sizes})
 	joined, err := mesh.Connect(j.ctx, config.Cluster, mesh.Hello{Workers: j.workers, Graph: lines, Note: encode(shape)})
 	if err != nil {
 		return nil, shape, err

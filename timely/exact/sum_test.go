@@ -172,10 +172,7 @@ func TestNearTermsDoNotAllocate(t *testing.T) {
 }
 
 func TestTravels(t *testing.T) {
-	codec, err := exchange.NewCodec[exact.Sum]()
-	if err != nil {
-		t.Fatal(err)
-	}
+	codec := exchange.CodecFor[exact.Sum]()
 	sums := make([]exact.Sum, 1)
 	for _, x := range []float64{1e300, math.NaN(), 1e-300} {
 		sums[0].Add(x)
