@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -83,6 +84,7 @@ func (c Checkpoints) compare(graph []string, saved *snapshot.Checkpoint) error {
 	}
 	for i := range max(len(graph), len(saved.Graph)) {
 		if then, now := line(saved.Graph, i), line(graph, i); then != now {
+			then, now = contrast(then, now)
 			return differ(fmt.Sprintf("stage %d of the dataflow", i), then, now)
 		}
 	}
@@ -101,6 +103,25 @@ func line(graph []string, i int) string {
 		return "[" + graph[i] + "]"
 	}
 	return "absent"
+}
+
+// contrast shortens two lines to their start and what lies around their first difference.
+func contrast(a, b string) (string, string) {
+	const around = 8 // words
+	as, bs, same := strings.Fields(a), strings.Fields(b), 0
+	for same < min(len(as), len(bs)) && as[same] == bs[same] {
+		same++
+	}
+	shorten := func(words []string) string {
+		if len(words) > same+around {
+			words = append(words[:same+around], "...]")
+		}
+		if same > 2*around {
+			words = slices.Replace(words, around, same-around, "...")
+		}
+		return strings.Join(words, " ")
+	}
+	return shorten(as), shorten(bs)
 }
 
 // RecoveryStatus is how far checkpoints have got, as one process sees it.
