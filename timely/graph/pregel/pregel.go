@@ -41,7 +41,8 @@ type Program[ID comparable, V, E, M any] struct {
 	// Aggregators lists those that Compute uses.
 	Aggregators []AnyAggregator
 	// MaxSupersteps, unless it is 0, ends the program after that many even if
-	// vertices are still active. That is no error.
+	// vertices are still active. That is no error, but with 0 it is one to run more
+	// than [loop.DefaultLimit].
 	MaxSupersteps int
 }
 
@@ -74,10 +75,12 @@ func (p *Program[ID, V, E, M]) validate() error {
 func build[ID comparable, V, E, M any](values *timely.Stream[timely.Pair[ID, V]], edges timely.Stream[Edge[ID, E]], program Program[ID, V, E, M]) timely.Stream[timely.Pair[ID, V]] {
 	key, _ := exchange.NewKey[ID]() // the partitions report a bad ID
 	edges.Scope().Refuse(program.validate())
+	l := loop.New(edges.Scope(), "pregel")
 	if program.MaxSupersteps == 0 {
 		program.MaxSupersteps = lastIteration - 1
+	} else {
+		l.Limit(progress.MaxIteration)
 	}
-	l := loop.New(edges.Scope(), "pregel")
 	stage := scope.NewStage(l.Scope(), "supersteps")
 	edgesIn := scope.AddInput(stage, loop.Enter(l, edges), exchange.ByLeading[Edge[ID, E], ID]())
 	var valuesIn scope.Inlet[timely.Pair[ID, V]]
