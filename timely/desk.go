@@ -54,6 +54,7 @@ type desk struct {
 // feed is an Input of any type.
 type feed interface {
 	wake()
+	hashOf(epoch uint64) uint64
 	isClosed() bool // needs desk.mu
 	Close()
 }

@@ -98,7 +98,7 @@ func firstFrom(tallies []tally, epoch uint64) int {
 // durable. It is for the worker that they are on.
 func (d *desk) hashOf(epoch uint64) (hash uint64) {
 	for i, in := range d.inputs {
-		hash += uint64(2*i+1) * in.(interface{ hashOf(epoch uint64) uint64 }).hashOf(epoch)
+		hash += uint64(2*i+1) * in.hashOf(epoch)
 	}
 	return hash
 }
