@@ -36,8 +36,8 @@ type Checkpoints struct {
 	// positions of sources are loaded, and all else is computed again.
 	Rebuild bool
 	// StartOver runs from epoch 0 rather than refuse a checkpoint, and then replaces
-	// it. Destinations are not given the epochs that they have. It suits programs
-	// whose sources can read all their input again.
+	// it. To destinations it is a new job, whose every epoch they are given. It suits
+	// programs whose sources can read all their input again.
 	StartOver bool
 }
 
