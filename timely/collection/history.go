@@ -24,7 +24,10 @@ type history[V comparable] struct {
 	live    int   // cells in use
 	removed int64 // the sum of their removals
 	added   int   // cells at the run's tick since it was made
-	debt    int   // cells that have gone into loose segments since one was merged
+
+	// By class of size, the cells that have gone into loose segments since one was merged.
+	// With one count for all, small segments would spend what large ones need.
+	debts [sizeClasses]uint32
 }
 
 // A cell is an entry. One whose mark is 0 is free for any segment to grow into.
@@ -37,6 +40,9 @@ type segment struct {
 	at   uint32
 	size uint32 // with the loose bit
 }
+
+// Each class of segments is four times the size of the one before.
+const sizeClasses = 16
 
 // loose marks a segment that may have several cells for one value and tick.
 const loose = 1 << 31

@@ -2,6 +2,7 @@ package collection
 
 import (
 	"maps"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -93,20 +94,88 @@ func TestHistoryAgreesWithAMap(t *testing.T) {
 
 // Two hubs that grow by turns must not take each other's room, and repack at every step.
 func TestHubsGrowInPlace(t *testing.T) {
-	key, err := exchange.NewKey[int]()
-	if err != nil {
-		t.Fatal(err)
-	}
-	m := &storage[int]{merger: merger[int]{is: identity[int]{Key: key}}}
+	m, store := oneGroup[int](t)
 	h, repacks := m.of(0), 0
 	for i := range 100_000 {
 		before := cap(h.cells)
-		m.insert(&keyList{hashes: []uint64{0}, ids: []number{number(i % 3)}}, &batch[int]{[]entry[int]{{i, 0, 1}}, []span{{0, 1}}})
+		store(number(i%3), entry[int]{i, 0, 1})
 		if cap(h.cells) != before {
 			repacks++
 		}
 	}
 	if repacks > 200 {
 		t.Fatalf("%d repacks", repacks)
+	}
+}
+
+// oneGroup returns an empty storage, and what stores changes to a key of its first group.
+func oneGroup[V comparable](t *testing.T) (*storage[V], func(id number, entries ...entry[V])) {
+	key, err := exchange.NewKey[V]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := &storage[V]{merger: merger[V]{is: identity[V]{Key: key, irregular: !key.Regular()}}}
+	return m, func(id number, entries ...entry[V]) {
+		m.insert(&keyList{hashes: []uint64{0}, ids: []number{id}}, &batch[V]{entries, []span{{0, int32(len(entries))}}})
+	}
+}
+
+// Nothing merges a short segment later, so what a removal does not cancel at once stays for good.
+func TestRemovalsLeaveNothing(t *testing.T) {
+	for name, added := range map[string][]entry[float64]{
+		"NaN":                       {{math.NaN(), 0, 2}, {7, 0, 1}},
+		"repeats that came in bulk": {{5, 0, 1}, {7, 0, 1}, {5, 0, 1}},
+	} {
+		m, store := oneGroup[float64](t)
+		h := m.of(0)
+		store(0, added...)
+		if store(0, entry[float64]{added[0].value, 0, -2}, entry[float64]{7, 0, -1}); h.live != 0 || h.removed != 0 {
+			t.Errorf("%s: %v is left", name, h.gather(nil, 0))
+		}
+	}
+}
+
+// What has cancelled in a busy key must be merged away at a rate that its own size sets,
+// however large its group is and however often smaller keys there are merged.
+func TestBusyKeyStaysShort(t *testing.T) {
+	const busy, other = 100, 20
+	m, store := oneGroup[int](t)
+	for i := range 200_000 {
+		store(number(2+i/4), entry[int]{i, 0, 1})
+	}
+	longest := 0
+	for i := range 20_000 {
+		for id, window := range []int{busy, other} {
+			if store(number(id), entry[int]{i, 0, 1}); i >= window {
+				store(number(id), entry[int]{i - window, 0, -1})
+			}
+		}
+		longest = max(longest, len(m.of(0).cellsOf(0)))
+	}
+	if longest > 5*busy {
+		t.Fatalf("a key with %d values had %d cells", busy, longest)
+	}
+}
+
+// Tidying rewrites the run, so changes that come and go beside a large one must seldom cause it.
+func TestChurnBesideARunSeldomTidies(t *testing.T) {
+	const loaded, changed = 100_000, 40_000
+	for _, churn := range []struct{ values, weight int }{{200, 1}, {1, 1000}} {
+		m, store := oneGroup[int](t)
+		h, tidied := m.of(0), 0
+		h.adopt(m, []span{{0, loaded}}, rand.New(rand.NewPCG(1, 2)).Perm(loaded), 0)
+		for step := range changed / churn.values {
+			entries := make([]entry[int], churn.values)
+			for i := range entries {
+				entries[i] = entry[int]{-1 - i, 0, int64(churn.weight * (1 - step%2*2))}
+			}
+			if store(0, entries...); h.untidy() {
+				h.tidy(m)
+				tidied++
+			}
+		}
+		if tidied > 10*changed/loaded {
+			t.Errorf("%+v: tidied %d times", churn, tidied)
+		}
 	}
 }

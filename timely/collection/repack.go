@@ -84,7 +84,7 @@ func (h *history[V]) repack(m *storage[V], gaps []uint32, more int) {
 	}
 	copy(cells[to:], h.cells[from:next])
 	m.cells.Free(h.cells)
-	h.cells = cells[:end]
+	h.cells, h.debts = cells[:end], [sizeClasses]uint32{}
 	if old := h.wide; len(old) > 0 {
 		h.wide = nil
 		for i := range h.cells {
@@ -195,9 +195,11 @@ func (f *folding[V]) place(id number, entries []entry[V], loaded tick) {
 }
 
 // untidy reports whether changes have piled up beside the run, or most of the memory is idle.
+// Tidying reads the run and every segment, so what it reclaims must be in proportion to them.
 func (h *history[V]) untidy() bool {
 	return len(h.values) > 0 && h.added > h.size()/6+16 ||
-		cap(h.cells) > 4*h.live+len(h.segments)/2+64 || len(h.wide) > 2*h.live+16
+		cap(h.cells) > 4*h.live+len(h.segments)/2+len(h.values)/4+64 ||
+		len(h.wide) > 2*h.live+(len(h.segments)+len(h.values))/8+16
 }
 
 // tidy leaves the history merged.

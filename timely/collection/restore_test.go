@@ -218,7 +218,11 @@ func TestLargeStateSurvives(t *testing.T) {
 		t.Run(op.name, func(t *testing.T) {
 			c := churn{Rand: rand.New(rand.NewPCG(uint64(i), 4))}
 			s := newSurvivor(t, timely.Config{Workers: 2, Checkpoints: onRequest()}, statefulProgram(i))
-			s.send(c.epoch(18_000, 0)) // enough for each worker to load in bulk
+			c.epoch(18_000, 0) // enough for each worker to load in bulk
+			for j := 0; j < len(c.present) && op.name == "propagate"; j++ {
+				c.present[j].Weight = 1 // so that its indexes store the values just as they come
+			}
+			s.send(slices.Clone(c.present))
 			for _, event := range []func(){
 				func() {},
 				func() { s.crash(3) },

@@ -1,5 +1,7 @@
 package collection
 
+import "math/bits"
+
 // cancelWindow is how many of a key's last cells a new entry may join at once.
 const cancelWindow = 16
 
@@ -15,15 +17,18 @@ func (h *history[V]) add(m *storage[V], id number, entries []entry[V]) {
 		h.push(m, id, entries)
 		return
 	}
-	rest := h.absorb(id, entries, m.rest[:0])
+	rest := h.absorb(&m.is, id, entries, m.rest[:0])
 	if len(rest) == 0 {
 		return
 	}
 	h.push(m, id, rest)
 	if m.rest = emptied(rest); len(cells) > cancelWindow {
-		// Merging is paid for by as many additions as it has cells to read.
+		// Merging is paid for by half as many additions as it has cells to read, as when one key
+		// doubles. Small segments can mostly wait for a repack.
 		h.segments[id].size |= loose
-		if h.debt += len(rest); h.debt >= len(cells) {
+		debt := &h.debts[bits.Len32(uint32(len(cells)))/2%sizeClasses]
+		if *debt += uint32(len(rest)); int(*debt) >= max(len(cells)/2, largeSegment) {
+			*debt = 0
 			h.tighten(m, id)
 		}
 	}
@@ -40,13 +45,14 @@ func (h *history[V]) extend(m *storage[V], n int) {
 }
 
 // absorb adds entries to the key's last cells that match, and appends the others to rest.
-func (h *history[V]) absorb(id number, entries, rest []entry[V]) []entry[V] {
+func (h *history[V]) absorb(is *identity[V], id number, entries, rest []entry[V]) []entry[V] {
 	cells := h.cellsOf(id)
 next:
 	for _, e := range entries {
+		nan := is.irregular && e.value != e.value //nolint:gocritic // true of NaN
 		for i := len(cells) - 1; i >= max(0, len(cells)-cancelWindow); i-- {
 			c := &cells[i]
-			if c.Value != e.value {
+			if c.Value != e.value && (!nan || !is.Equal(c.Value, e.value)) {
 				continue
 			}
 			s := h.stamp(c.Mark)
@@ -54,16 +60,21 @@ next:
 				continue
 			}
 			weight := plus(s.Weight, e.weight)
-			h.removed += removal(weight) - removal(s.Weight)
-			switch last := len(cells) - 1; {
-			case weight == 0:
+			h.removed -= removal(s.Weight)
+			// A removal of more than the cell has goes on, since a bulk change may have left repeats.
+			if last := len(cells) - 1; weight == 0 || weight < 0 && s.Weight > 0 {
 				*c, cells[last] = cells[last], cell[V]{}
 				cells = cells[:last]
 				h.segments[id].size--
 				h.live--
-			case int8(c.Mark) == 0:
+				if e.weight = weight; weight == 0 {
+					continue next
+				}
+				continue
+			}
+			if h.removed += removal(weight); int8(c.Mark) == 0 {
 				h.wide[c.Mark>>8-1].Weight = weight
-			default:
+			} else {
 				c.Mark = h.mark(stamp{e.tick, weight})
 			}
 			continue next
@@ -149,7 +160,7 @@ func (h *history[V]) tighten(m *storage[V], id number) {
 		h.removed -= removal(s.Weight)
 	}
 	clear(cells)
-	h.segments[id].size, h.live, h.debt = 0, h.live-len(cells), 0
+	h.segments[id].size, h.live = 0, h.live-len(cells)
 	h.write(&h.segments[id], m.merge(entries))
 	m.merged = emptied(entries)
 }
