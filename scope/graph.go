@@ -78,9 +78,11 @@ var errZeroStream = errors.New("gyre: a zero Stream was used: streams come from 
 // Scope returns the scope that the stream is in. It panics on a zero Stream.
 func (s Stream[T]) Scope() *Scope { return scopeOfPort(s.port) }
 
-func scopeOfPort(port *plan.Port) *Scope {
+func scopeOfPort(port *plan.Port) *Scope { return scopeOf(stageOfPort(port).Out) }
+
+func stageOfPort(port *plan.Port) *plan.Stage {
 	if port == nil {
 		panic(errZeroStream)
 	}
-	return scopeOf(port.Stage.Out)
+	return port.Stage
 }

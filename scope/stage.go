@@ -38,7 +38,7 @@ func (s Stage) Beside(other Stage) Stage {
 }
 
 // Stage returns the stage that sends the stream.
-func (s Stream[T]) Stage() Stage { return Stage(opaque.Of(s.port.Stage)) }
+func (s Stream[T]) Stage() Stage { return Stage(opaque.Of(stageOfPort(s.port))) }
 
 // Serial keeps each epoch's records from the stage until the whole computation
 // has finished all earlier epochs.

@@ -3,6 +3,7 @@ package timely
 import (
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/index"
+	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely/exact"
 )
@@ -66,7 +67,8 @@ func combine[T any, K comparable, A any](in Stream[T], name string, merge func(*
 		}
 	})
 	return Unary(partials, name, exchange.ByLeading[Pair[K, A], K](), func(v *Vertex, out *Output[Pair[K, A]]) Recv[Pair[K, A]] {
-		if v.Workers() == 1 {
+		// The two stages may be given different numbers of workers.
+		if opaque.Open(partials.Stage()).Workers(opaque.Open(*v).Host.Peers()) == 1 {
 			return forward(v, out)
 		}
 		open := newTotals(v, out)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/loop"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
@@ -80,7 +81,7 @@ var operators = map[string]struct {
 			}
 		}),
 	},
-	"Partition and Concat": {
+	"Branch and Concat": {
 		func(in numbers) texts {
 			parts := timely.Branch(in, 3, func(n int) int { return n % 3 })
 			return printed(parts[1].Concat(parts[2], parts[2]))
@@ -165,6 +166,23 @@ var operators = map[string]struct {
 			for key := range left {
 				if len(left[key])+len(right[key]) > 0 {
 					emit(fmt.Sprint(key, left[key], right[key]))
+				}
+			}
+		},
+	},
+	"Cross with a constant in a loop": {
+		func(in numbers) texts {
+			divisors := timely.Filter(timely.Distinct(in), func(n int) bool { return n == 7 })
+			return printed(loop.Iterate(in, "divide", func(l *loop.Context, in numbers) (again, out numbers) {
+				quotients := timely.Cross(in, loop.Constant(l, divisors), func(n, divisor int) int { return n / divisor })
+				return timely.Filter(quotients, func(n int) bool { return n > 0 }), quotients
+			}))
+		},
+		func(in []int, emit func(any)) {
+			for _, n := range in {
+				for more := slices.Contains(in, 7); more; more = n > 0 {
+					n /= 7
+					emit(n)
 				}
 			}
 		},

@@ -121,3 +121,38 @@ func TestEpochsReachAnotherProcessThoughTheirSourceBlocks(t *testing.T) {
 		return timely.Run(testkit.Bounded(t), g, config)
 	})
 }
+
+func TestOperatorsGiveTheSameWithAnyStageOnFewerWorkers(t *testing.T) {
+	for name, operator := range operators {
+		t.Run(name, func(t *testing.T) {
+			ctx, g, records := bounded(t), timely.NewGraph(), upTo(200)
+			var got, want []string
+			operator.oracle(records, func(record any) { want = append(want, fmt.Sprint(record)) })
+			in, stream := timely.NewInput[int](g, "in")
+			everywhere := timely.Distinct(stream)
+			probe := timely.Subscribe(operator.build(everywhere), func(_ uint64, records []string) error {
+				got = records
+				return nil
+			})
+			c := start(t, g, timely.Config{Workers: 3})
+			for _, stage := range c.Stats().Stages {
+				got = nil
+				check(t, c.Rescale(ctx, timely.Shape{Stages: map[string]int{stage.ID: 1}}))
+				check(t, in.Send(ctx, records...))
+				check(t, probe.Wait(ctx, c.Advance()))
+				if wantRecords(t, got, want); t.Failed() {
+					t.Fatalf("with %q on one worker", stage.ID)
+				}
+			}
+			check(t, c.Finish(ctx))
+		})
+	}
+}
+
+func TestPairingWithAZeroStreamSaysSo(t *testing.T) {
+	defer func() {
+		err, _ := recover().(error)
+		wantError(t, err, "a zero Stream")
+	}()
+	timely.Except(countTo(timely.NewGraph(), 1), timely.Stream[int]{})
+}
