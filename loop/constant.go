@@ -10,7 +10,8 @@ import (
 )
 
 // Constant brings a stream into every round of the loop: the first, and each one into which
-// anything comes round. Use it to join a loop's records with others that do not change.
+// anything comes, by a [Feedback] or [EnterAt]. Use it to join a loop's records with others
+// that do not change.
 //
 // The stream is of the scope just outside; a nested loop takes a Constant of a Constant.
 // All its records are sent in each round, so where a round touches few of them, a custom
@@ -58,16 +59,16 @@ func Constant[T any](l *Context, outer scope.Stream[T]) scope.Stream[T] {
 // copiedAtOnce is how many of a constant's records are copied for one send.
 const copiedAtOnce = 1024
 
-// A pulse is a feedback's second output, which tells constants of each round that it starts.
-// It is added only to loops that have a constant.
+// A pulse is the second output of a feedback or an EnterAt, which tells constants of each
+// round that it starts. It is added only to loops that have a constant.
 type pulse struct {
 	stage  scope.Stage
 	outlet *scope.Outlet[again]
 }
 
-func (l *Context) newPulse(feedback scope.Stage) *pulse {
-	p := &pulse{stage: feedback}
-	l.feedbacks = append(l.feedbacks, p)
+func (l *Context) newPulse(stage scope.Stage) *pulse {
+	p := &pulse{stage: stage}
+	l.pulses = append(l.pulses, p)
 	for _, connect := range l.constants {
 		connect(p)
 	}
@@ -82,7 +83,7 @@ func (p *pulse) open(v *scope.Vertex) *scope.Output[again] {
 	return p.outlet.Open(v)
 }
 
-// follow gives a stage the pulse of each of the loop's feedbacks, later ones too.
+// follow gives a stage each of the loop's pulses, later ones too.
 func (l *Context) follow(stage scope.Stage) *[]scope.Inlet[again] {
 	var inlets []scope.Inlet[again]
 	connect := func(p *pulse) {
@@ -92,7 +93,7 @@ func (l *Context) follow(stage scope.Stage) *[]scope.Inlet[again] {
 		inlets = append(inlets, scope.AddInput(stage, p.outlet.Stream(), exchange.Broadcast[again]()))
 	}
 	l.constants = append(l.constants, connect)
-	for _, p := range l.feedbacks {
+	for _, p := range l.pulses {
 		connect(p)
 	}
 	return &inlets

@@ -31,8 +31,8 @@ type Context struct {
 	rounds    int
 	verdicts  *scope.Stream[again]
 	variables []func() // each connects the verdicts to a Variable
-	feedbacks []*pulse
-	constants []func(*pulse) // each connects a feedback to a Constant
+	pulses    []*pulse
+	constants []func(*pulse) // each connects a pulse to a Constant
 }
 
 // New adds a loop to a scope, which is a graph's root or another loop's.
@@ -113,14 +113,16 @@ func enter[T any](inside *scope.Scope, outer scope.Stream[T]) scope.Stream[T] {
 	return pass(stage, outer)
 }
 
-// EnterAt brings each record into the loop at an iteration of its own.
+// EnterAt brings each record into the loop at an iteration of its own. The iterations
+// that it skips count towards the loop's [Context.Limit].
 func EnterAt[T any](l *Context, outer scope.Stream[T], iteration func(T) int) scope.Stream[T] {
 	entered := Enter(l, outer)
 	stage := scope.NewStage(l.inside, "delay")
 	inlet, outlet := scope.AddInput(stage, entered, exchange.Pipeline[T]()), scope.AddOutput[T](stage)
+	pulse := l.newPulse(stage)
 	stage.Build(func(v *scope.Vertex) {
 		v.Stateless()
-		out := outlet.Open(v)
+		out, beats := outlet.Open(v), pulse.open(v)
 		var byTime progress.TimeMap[[]T]
 		inlet.OnRecv(v, func(t scope.Time, batch []T) error {
 			for _, record := range batch {
@@ -133,6 +135,9 @@ func EnterAt[T any](l *Context, outer scope.Stream[T], iteration func(T) int) sc
 			}
 			for at, records := byTime.First(); records != nil; at, records = byTime.First() {
 				out.SendAt(at, byTime.Take(at)...)
+				if beats != nil && at != t {
+					beats.SendAt(at, again{})
+				}
 			}
 			return nil
 		})

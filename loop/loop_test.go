@@ -275,6 +275,18 @@ func TestConstantIsInEachRoundThatRuns(t *testing.T) {
 	})
 }
 
+func TestConstantMeetsRecordsThatEnterLate(t *testing.T) {
+	verify(t, func(in numbers) numbers {
+		l := loop.New(in.Scope(), "late")
+		totals := loop.Constant(l, sum(in))
+		late := loop.EnterAt(l, in, func(n int) int { return n % 4 * 10 })
+		return loop.Leave(l, timely.Cross(late, totals, func(n, sum int) int { return n + sum }))
+	}, func(records []int) []int {
+		sum := total(records)
+		return each(func(n int) int { return n + sum })(records)
+	})
+}
+
 func TestConstantsNest(t *testing.T) {
 	step := func(n, sum int) int { return (3*n + sum) % 1009 }
 	verify(t, func(in numbers) numbers {
