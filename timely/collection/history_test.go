@@ -19,7 +19,11 @@ func TestHistoryAgreesWithAMap(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for seed := range uint64(60) {
+	seeds := uint64(60)
+	if testing.Short() {
+		seeds = 6
+	}
+	for seed := range seeds {
 		r := rand.New(rand.NewPCG(seed, 7))
 		keys, values, ticks := 1+r.IntN(40), 1+r.IntN(400), []tick{0, 1, 2, markTicks + 5}[:1+seed%4]
 		m := &storage[int]{merger: merger[int]{is: identity[int]{Key: key}}}
