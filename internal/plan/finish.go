@@ -136,9 +136,15 @@ func (g *Graph) refuseCycle(trail []need) {
 	g.refuseAt(last.by.To.Site, fmt.Errorf("a cycle passes no feedback of the loop that it is in: %s", strings.Join(names, " -> ")))
 }
 
-// CheckShape reports connectors that cannot work with this many workers.
+// CheckShape reports stages and connectors that cannot work with this many workers.
 func (g *Graph) CheckShape(processes, workers int) error {
 	peers := processes * workers
+	for _, s := range g.Stages {
+		if s.Everywhere && s.Workers(peers) <= peers-workers {
+			return fmt.Errorf("%v must run in each of the %d processes, but is placed on %d of their %d workers: place the stage after it instead",
+				s, processes, s.Placed, peers)
+		}
+	}
 	for _, c := range g.Connectors {
 		to := c.To.Workers(peers)
 		if c.Route == route.Direct && (c.Worker < 0 || c.Worker >= to) {
