@@ -366,6 +366,12 @@ func TestMistakesAreRefusedWithTheirFileAndLine(t *testing.T) {
 			x := loop.NewVariable(l.Rounds(2), in)
 			return here(func() bool { x.Set(timely.Cross(x.Stream(), loop.Enter(l, in), cmp.Compare[int])); return true }())
 		},
+		`Join works on each round`: func(in numbers, l *loop.Context) string {
+			x, entered := loop.NewVariable(l.Rounds(2), in), loop.Enter(l, in)
+			counts := timely.Count(timely.Distinct(timely.Map(entered, func(n int) int { return n / 2 })).Concat(entered))
+			going, key := timely.Count(x.Stream()), func(n int, _, _ int64) int { return n }
+			return here(func() bool { x.Set(timely.Join(counts, going, key)); return true }())
+		},
 		`0 rounds is outside`: func(_ numbers, l *loop.Context) string { return here(l.Rounds(0)) },
 		`neither Rounds nor Until`: func(in numbers, l *loop.Context) string {
 			return here(func() bool { x := loop.NewVariable(l, in); x.Set(x.Stream()); return true }())
@@ -378,4 +384,26 @@ func TestMistakesAreRefusedWithTheirFileAndLine(t *testing.T) {
 			t.Errorf("got %q, want %q at %s", err, want, site)
 		}
 	}
+}
+
+func TestCoGroupMayMergeWhatEntersWithWhatComesRound(t *testing.T) {
+	keyed := func(s numbers) timely.Stream[timely.Pair[int, int]] {
+		return timely.Map(s, func(n int) timely.Pair[int, int] { return timely.Pair[int, int]{Value: n} })
+	}
+	verify(t, func(in numbers) numbers {
+		l := loop.New(in.Scope(), "halve")
+		back := loop.NewFeedback[int](l)
+		halves := timely.CoGroup(keyed(loop.Enter(l, in)), keyed(back.Stream()), func(_ int, first, later []int, emit func(int)) {
+			if half := (total(first) + total(later)) / 2; half > 0 {
+				emit(half)
+			}
+		})
+		back.Connect(halves)
+		return loop.Leave(l, halves)
+	}, func(records []int) (halves []int) {
+		for n := total(records) / 2; n > 0; n /= 2 {
+			halves = append(halves, n)
+		}
+		return halves
+	})
 }

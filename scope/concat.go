@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/internal/plan"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
@@ -18,6 +19,7 @@ func (s Stream[T]) Concat(others ...Stream[T]) Stream[T] {
 
 func concat(ports []*plan.Port) *plan.Port {
 	stage, record := NewStage(scopeOfPort(ports[0]), "concat"), ports[0].Record
+	opaque.Open(stage).KeepsTime = true
 	for _, port := range ports {
 		stage.connect(port, route.Rule{})
 	}

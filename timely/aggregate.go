@@ -66,7 +66,7 @@ func combine[T any, K comparable, A any](in Stream[T], name string, merge func(*
 			return nil
 		}
 	})
-	return Unary(partials, name, exchange.ByLeading[Pair[K, A], K](), func(v *Vertex, out *Output[Pair[K, A]]) Recv[Pair[K, A]] {
+	return keepingTime(Unary(keepingTime(partials), name, exchange.ByLeading[Pair[K, A], K](), func(v *Vertex, out *Output[Pair[K, A]]) Recv[Pair[K, A]] {
 		// The two stages may be given different numbers of workers.
 		if opaque.Open(partials.Stage()).Workers(opaque.Open(*v).Host.Peers()) == 1 {
 			return forward(v, out)
@@ -86,7 +86,7 @@ func combine[T any, K comparable, A any](in Stream[T], name string, merge func(*
 			}
 			return nil
 		}
-	})
+	}))
 }
 
 // totals has an A for each key of one time.

@@ -58,7 +58,7 @@ func AllReduce[T any](vectors Stream[[]T], combine func(a, b T) T) Stream[[]T] {
 			}
 		})
 	})
-	return Unary(reduced, "allgather", exchange.Broadcast[shard[T]](), func(v *Vertex, out *Output[[]T]) Recv[shard[T]] {
+	return keepingTime(Unary(keepingTime(reduced), "allgather", exchange.Broadcast[shard[T]](), func(v *Vertex, out *Output[[]T]) Recv[shard[T]] {
 		return holdShards(v, func(shards []shard[T]) {
 			vector := make([]T, shards[0].Length)
 			for _, s := range shards {
@@ -66,7 +66,7 @@ func AllReduce[T any](vectors Stream[[]T], combine func(a, b T) T) Stream[[]T] {
 			}
 			out.Send(vector)
 		})
-	})
+	}))
 }
 
 // holdShards makes a vertex that calls finish with all the shards of each time.

@@ -25,7 +25,7 @@ func Async[T, U any](in Stream[T], limit int, call func(ctx context.Context, rec
 		in.Scope().Refuse(fmt.Errorf("async has a limit of %d calls: it must be at least 1", limit))
 	}
 	slots := make(chan struct{}, max(limit, 1))
-	return Unary(in, "async", exchange.Pipeline[T](), func(v *Vertex, out *Output[U]) Recv[T] {
+	return keepingTime(Unary(in, "async", exchange.Pipeline[T](), func(v *Vertex, out *Output[U]) Recv[T] {
 		v.Stateless()
 		ctx, cancel := context.WithCancel(v.Context())
 		a := &async[T, U]{vertex: v, out: out, call: call, ctx: ctx, slots: slots, open: map[Time]*calls{}}
@@ -35,7 +35,7 @@ func Async[T, U any](in Stream[T], limit int, call func(ctx context.Context, rec
 			a.goroutines.Wait()
 		})
 		return a.receive
-	})
+	}))
 }
 
 type async[T, U any] struct {

@@ -5,6 +5,8 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/index"
+	"github.com/gyre/gyre/internal/opaque"
+	"github.com/gyre/gyre/internal/plan"
 	"github.com/gyre/gyre/scope"
 )
 
@@ -12,19 +14,22 @@ import (
 // The values may be edited, and are valid until f returns.
 func GroupBy[K comparable, V, U any](in Stream[Pair[K, V]], f func(key K, values []V, emit func(U))) Stream[U] {
 	checkKey[K](in.Scope())
-	return Unary(in, "groupby", exchange.ByLeading[Pair[K, V], K](), func(v *Vertex, out *Output[U]) Recv[Pair[K, V]] {
+	return keepingTime(Unary(in, "groupby", exchange.ByLeading[Pair[K, V], K](), func(v *Vertex, out *Output[U]) Recv[Pair[K, V]] {
 		emit := out.Send
 		groups := newGroups(v, func(k K, values []V, _ []struct{}) { f(k, values, emit) })
 		return func(t Time, batch []Pair[K, V]) error {
 			g := groups.At(t)
 			return addTo(&g.left, &g.keys, batch)
 		}
-	})
+	}))
 }
 
 // CoGroup is [GroupBy] over two streams. It calls f for each key that is in either.
 func CoGroup[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B]], f func(key K, as []A, bs []B, emit func(U))) Stream[U] {
-	needEveryRound("CoGroup", a.Stage(), b.Stage())
+	// It drops nothing, so merging what has entered with what comes round is a fair use.
+	if opaque.Open(a.Stage()).Kind == plan.Ingress || opaque.Open(b.Stage()).Kind == plan.Ingress {
+		needEveryRound("CoGroup", a.Stage(), b.Stage())
+	}
 	return cogroup(a, b, "cogroup", f)
 }
 
@@ -42,7 +47,7 @@ func Join[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B]],
 
 func cogroup[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B]], name string, f func(K, []A, []B, func(U))) Stream[U] {
 	checkKey[K](a.Scope())
-	return Binary(a, b, name, exchange.ByLeading[Pair[K, A], K](), exchange.ByLeading[Pair[K, B], K](),
+	return keepingTime(Binary(a, b, name, exchange.ByLeading[Pair[K, A], K](), exchange.ByLeading[Pair[K, B], K](),
 		func(v *Vertex, out *Output[U]) (Recv[Pair[K, A]], Recv[Pair[K, B]]) {
 			emit := out.Send
 			groups := newGroups(v, func(k K, as []A, bs []B) { f(k, as, bs, emit) })
@@ -53,7 +58,7 @@ func cogroup[K comparable, A, B, U any](a Stream[Pair[K, A]], b Stream[Pair[K, B
 					g := groups.At(t)
 					return addTo(&g.right, &g.keys, batch)
 				}
-		})
+		}))
 }
 
 // groups numbers the keys of one time, and keeps two sides' values by that number.

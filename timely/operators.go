@@ -9,7 +9,7 @@ import (
 
 // Map replaces each record with f's result.
 func Map[T, U any](in Stream[T], f func(T) U) Stream[U] {
-	return Unary(in, "map", exchange.Pipeline[T](), func(v *Vertex, out *Output[U]) Recv[T] {
+	return keepingTime(Unary(in, "map", exchange.Pipeline[T](), func(v *Vertex, out *Output[U]) Recv[T] {
 		v.Stateless()
 		return func(_ Time, batch []T) error {
 			for _, record := range batch {
@@ -17,12 +17,12 @@ func Map[T, U any](in Stream[T], f func(T) U) Stream[U] {
 			}
 			return nil
 		}
-	})
+	}))
 }
 
 // Filter keeps the records for which keep returns true.
 func Filter[T any](in Stream[T], keep func(T) bool) Stream[T] {
-	return Unary(in, "filter", exchange.Pipeline[T](), func(v *Vertex, out *Output[T]) Recv[T] {
+	return keepingTime(Unary(in, "filter", exchange.Pipeline[T](), func(v *Vertex, out *Output[T]) Recv[T] {
 		v.Stateless()
 		return func(_ Time, batch []T) error {
 			kept := 0
@@ -37,12 +37,12 @@ func Filter[T any](in Stream[T], keep func(T) bool) Stream[T] {
 			out.Forward(batch[:kept])
 			return nil
 		}
-	})
+	}))
 }
 
 // FlatMap replaces each record with those that f emits, however many.
 func FlatMap[T, U any](in Stream[T], f func(record T, emit func(U))) Stream[U] {
-	return Unary(in, "flatmap", exchange.Pipeline[T](), func(v *Vertex, out *Output[U]) Recv[T] {
+	return keepingTime(Unary(in, "flatmap", exchange.Pipeline[T](), func(v *Vertex, out *Output[U]) Recv[T] {
 		v.Stateless()
 		emit := out.Send
 		return func(_ Time, batch []T) error {
@@ -51,12 +51,12 @@ func FlatMap[T, U any](in Stream[T], f func(record T, emit func(U))) Stream[U] {
 			}
 			return nil
 		}
-	})
+	}))
 }
 
 // Inspect calls f with each record and its time, and passes the stream on.
 func Inspect[T any](in Stream[T], f func(Time, T)) Stream[T] {
-	return Unary(in, "inspect", exchange.Pipeline[T](), func(v *Vertex, out *Output[T]) Recv[T] {
+	return keepingTime(Unary(in, "inspect", exchange.Pipeline[T](), func(v *Vertex, out *Output[T]) Recv[T] {
 		v.Stateless()
 		return func(t Time, batch []T) error {
 			for _, record := range batch {
@@ -65,12 +65,12 @@ func Inspect[T any](in Stream[T], f func(Time, T)) Stream[T] {
 			out.Forward(batch)
 			return nil
 		}
-	})
+	}))
 }
 
 // Exchange moves records between workers.
 func Exchange[T any](in Stream[T], by exchange.Partition[T]) Stream[T] {
-	return Unary(in, "exchange", by, forward[T])
+	return keepingTime(Unary(in, "exchange", by, forward[T]))
 }
 
 func forward[T any](v *Vertex, out *Output[T]) Recv[T] {
@@ -89,7 +89,7 @@ func Branch[T any](in Stream[T], n int, choose func(T) int) []Stream[T] {
 	var parts []Stream[T]
 	for i := range n {
 		outlets = append(outlets, scope.AddOutput[T](stage))
-		parts = append(parts, outlets[i].Stream())
+		parts = append(parts, keepingTime(outlets[i].Stream()))
 	}
 	stage.Build(func(v *Vertex) {
 		v.Stateless()

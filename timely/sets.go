@@ -16,7 +16,7 @@ func checkKey[K comparable](s *scope.Scope) {
 // other operators by epoch work on each iteration apart.
 func Distinct[T comparable](in Stream[T]) Stream[T] {
 	checkKey[T](in.Scope())
-	return Unary(in, "distinct", exchange.ByValue[T](), func(v *Vertex, out *Output[T]) Recv[T] {
+	return keepingTime(Unary(in, "distinct", exchange.ByValue[T](), func(v *Vertex, out *Output[T]) Recv[T] {
 		v.Stateless()
 		seen := scope.NewPerTime(v, func(_ Time, seen *index.Index[T]) error {
 			seen.Clear()
@@ -29,7 +29,7 @@ func Distinct[T comparable](in Stream[T]) Stream[T] {
 			out.SendAll(seen.Keys[known:])
 			return nil
 		}
-	})
+	}))
 }
 
 // Union gives, once each, the records of an epoch that are in either stream.
@@ -57,7 +57,7 @@ const (
 func sift[T comparable](a, b Stream[T], name string, want membership) Stream[T] {
 	checkKey[T](a.Scope())
 	by := exchange.ByValue[T]()
-	return Binary(a, b, name, by, by, func(v *Vertex, out *Output[T]) (Recv[T], Recv[T]) {
+	return keepingTime(Binary(a, b, name, by, by, func(v *Vertex, out *Output[T]) (Recv[T], Recv[T]) {
 		v.Stateless()
 		seen := scope.NewPerTime(v, func(_ Time, seen *totals[T, membership]) error {
 			for n, in := range seen.values {
@@ -80,5 +80,5 @@ func sift[T comparable](a, b Stream[T], name string, want membership) Stream[T] 
 			}
 		}
 		return mark(inFirst), mark(inSecond)
-	})
+	}))
 }

@@ -73,6 +73,8 @@ type Stage struct {
 	Beside []*Stage
 	// Everywhere is set if it needs a vertex in each process, whatever its share.
 	Everywhere bool
+	// KeepsTime is set if it is known to send only at the times of the records that it gets.
+	KeepsTime bool
 	// Internal is set if it belongs to the checkpoint protocol, not to the dataflow.
 	Internal bool
 	Inputs   []*Connector
