@@ -153,8 +153,13 @@ func (w *worker) Step(above int, wait bool) {
 	if w.cut.attentive && w.cut.parked() {
 		above = len(h.Vertices)
 	}
+	got := w.receive()
+	// The mail may have lifted a shadow, and others must not wait through a callback to hear.
+	if got && h.Busy(above) && w.offer() {
+		w.flush()
+	}
 	// A send that waits, or a cut, must look again at what this step may change.
-	busy := (w.receive() || h.Woken() || h.Busy(above)) && (inCallback || w.cut.attentive)
+	busy := (got || h.Woken() || h.Busy(above)) && (inCallback || w.cut.attentive)
 	h.Run(above)
 	w.share()
 	if w.asked.Load() {
