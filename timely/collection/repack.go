@@ -206,7 +206,7 @@ func (h *history[V]) untidy() bool {
 func (h *history[V]) tidy(m *storage[V]) {
 	if len(h.values) > 0 && h.added > 0 {
 		h.fold(m)
-	} else if len(h.segments) > 0 {
+	} else if len(h.cells) > 0 || len(h.values) == 0 {
 		h.repack(m, nil, 0)
 	}
 }

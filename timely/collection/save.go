@@ -147,9 +147,11 @@ func (h *history[V]) addTicks(ticks map[tick]bool) {
 
 // save writes a history that has just been tidied.
 func (h *history[V]) save(c *chunkWriter) {
-	sizes, cells := make([]uint32, len(h.segments)), make([]cell[V], 0, h.live)
-	for id, s := range h.segments {
-		sizes[id], cells = s.size&^loose, append(cells, h.cellsOf(number(id))...)
+	var sizes []uint32
+	cells := make([]cell[V], 0, h.live)
+	for id := 0; len(cells) < h.live; id++ {
+		own := h.cellsOf(number(id))
+		sizes, cells = append(sizes, uint32(len(own))), append(cells, own...)
 	}
 	write(c, []tick{h.loaded})
 	write(c, h.starts)

@@ -44,7 +44,17 @@ type extent struct {
 	offset, bytes int
 }
 
+// usedFirst is how many extents are tried before the end of a segment, which may never have
+// been touched and so costs no memory yet.
+const usedFirst = 32
+
 func (a *Arena) take(bytes int) unsafe.Pointer {
+	for tried := range min(len(a.free), usedFirst) {
+		if i := (a.next + tried) % len(a.free); a.free[i].bytes >= bytes && a.free[i].offset+a.free[i].bytes < segmentBytes {
+			a.next = i
+			break
+		}
+	}
 	for tried := 0; tried < len(a.free) && a.free[a.next%len(a.free)].bytes < bytes; tried++ {
 		a.next++
 	}
