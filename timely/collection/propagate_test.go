@@ -39,6 +39,9 @@ func leastReaching(edges bag, seeded func(int) bool, step int) bag {
 func TestPropagateAtSizeEqualsSequentialAnswer(t *testing.T) {
 	const n = 6000
 	for seed := range uint64(4) {
+		if testing.Short() && seed != 1 {
+			continue
+		}
 		r, step, every := rand.New(rand.NewPCG(seed, 11)), int(seed%2), []int{1, 1, 500, 2000}[seed]
 		node := func() int {
 			k := r.IntN(1 + r.IntN(n))

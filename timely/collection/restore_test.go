@@ -215,6 +215,9 @@ func (c *churn) epoch(insertions, removals int) (changes []change) {
 // Small changes to a large state are saved as chunks of changes, which a restore replays.
 func TestLargeStateSurvives(t *testing.T) {
 	for i, op := range stateful {
+		if testing.Short() && i > 0 {
+			break
+		}
 		t.Run(op.name, func(t *testing.T) {
 			c := churn{Rand: rand.New(rand.NewPCG(uint64(i), 4))}
 			s := newSurvivor(t, timely.Config{Workers: 2, Checkpoints: onRequest()}, statefulProgram(i))
