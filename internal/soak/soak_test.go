@@ -1,6 +1,7 @@
 package soak
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"maps"
@@ -88,27 +89,40 @@ func (r *rig) play(ctx context.Context, epochs []epoch, meanwhile func()) {
 }
 
 // A sample is what a soak holds at the end of a lap.
-type sample [3]int64
+type sample [2]int64
 
 // measures are a sample's figures. Each may rise by a twentieth and its slack, which in the heap
 // covers what results and views keep of recent epochs.
 var measures = [len(sample{})]struct {
-	name   string
-	slack  int64
-	warmUp int64 // the epochs that it takes to level off, as keys reach every group
-}{{"bytes of live heap", 3 << 20, 300}, {"goroutines", 4, 0}, {"bytes in the stores", 384 << 10, 300}}
+	name  string
+	slack int64
+}{{"bytes of live heap", 3 << 20}, {"bytes in the stores", 384 << 10}}
+
+// warmUp is the epochs that the figures take to level off, as keys reach every group.
+const warmUp = 300
+
+// awaitGoroutines waits until at most so many are left. Those that tidy a store outlast its
+// checkpoint, but only a leaked one stays.
+func awaitGoroutines(ctx context.Context, t *testing.T, most int) {
+	for runtime.NumGoroutine() > most {
+		if ctx.Err() != nil {
+			t.Fatalf("the goroutines grew from %d to %d", most, runtime.NumGoroutine())
+		}
+		time.Sleep(time.Millisecond)
+	}
+}
 
 func measure(t *testing.T, stores ...checkpoint.Store) sample {
 	runtime.GC()
 	runtime.GC() // which empties pools
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
-	s := sample{int64(memory.HeapAlloc), int64(runtime.NumGoroutine())}
+	s := sample{int64(memory.HeapAlloc)}
 	for _, store := range stores {
 		sizes, err := store.List(t.Context())
 		testkit.Check(t, err)
 		for _, size := range sizes {
-			s[2] += size
+			s[1] += size
 		}
 	}
 	return s
@@ -130,7 +144,7 @@ func TestSoak(t *testing.T) {
 	stores := []checkpoint.Store{checkpoint.Dir(t.TempDir()), checkpoint.Dir(t.TempDir())}
 	// A rescale or restart builds all state anew, which would hide a leak, so one rig has none.
 	steady, resized, cluster := newRig(t, "steady", 1, stores[0]), newRig(t, "resized in memory", 1, nil), newRig(t, "cluster", 2, stores[1])
-	o, rescales, samples := newOracle(), 0, []sample{}
+	o, rescales, samples, goroutines := newOracle(), 0, []sample{}, 0
 
 	// A lap ends at the size at which it began, so that samples compare.
 	lap := func(bursts int) {
@@ -159,6 +173,8 @@ func TestSoak(t *testing.T) {
 		for _, r := range []*rig{steady, cluster} {
 			r.must(r.processes[0].Checkpoint(ctx))
 		}
+		goroutines = cmp.Or(goroutines, runtime.NumGoroutine())
+		awaitGoroutines(ctx, t, goroutines)
 		samples = append(samples, measure(t, stores...))
 	}
 	for began := time.Now(); time.Since(began) < *length || len(samples) < 4; {
@@ -174,8 +190,8 @@ func TestSoak(t *testing.T) {
 	_, most := bounds(samples)
 	for i, m := range measures {
 		t.Logf("%s, least in each quarter: %d, %d, %d, %d; at most %d", m.name, quarters[0][i], quarters[1][i], quarters[2][i], quarters[3][i], most[i])
-		if o.epoch/4 < m.warmUp {
-			t.Logf("too short a soak to judge that: it takes %d epochs", 4*m.warmUp)
+		if o.epoch/4 < warmUp {
+			t.Logf("too short a soak to judge that: it takes %d epochs", 4*warmUp)
 		} else if warm, last := quarters[1][i], quarters[3][i]; last > warm+warm/20+m.slack {
 			t.Errorf("the %s grew from %d to %d", m.name, warm, last)
 		}
