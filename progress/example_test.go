@@ -29,21 +29,3 @@ func ExampleTimeMap() {
 	// epoch 3 sooner
 	// epoch 7 later
 }
-
-// A record in flight keeps its epoch open after its sender has moved on.
-func ExampleTracker() {
-	const sender, receiver = 0, 1
-	tracker := progress.NewTracker([]progress.Stage{sender: {Next: []int{receiver}}, receiver: {Watched: true}})
-	record := progress.Pointstamp{Location: progress.Inbox(receiver), Time: progress.At(0)}
-	tracker.Update(record, 1)
-	tracker.Update(progress.Pointstamp{Location: progress.Rights(sender), Time: progress.At(1)}, 1)
-	tracker.Propagate()
-	fmt.Println(tracker.Frontier(receiver))
-
-	tracker.Update(record, -1)
-	tracker.Propagate()
-	fmt.Println(tracker.Frontier(receiver))
-	// Output:
-	// [epoch 0]
-	// [epoch 1]
-}

@@ -56,17 +56,6 @@ func TestTimesPanicRatherThanWrap(t *testing.T) {
 	}
 }
 
-// antichain returns the least of some times, in order.
-func antichain(times []plain) (f progress.Frontier) {
-	for _, t := range times {
-		if !slices.ContainsFunc(times, func(u plain) bool { return u.lessEqual(t) && !slices.Equal(u, t) }) {
-			f = append(f, t.time())
-		}
-	}
-	slices.SortFunc(f, progress.Time.Compare)
-	return slices.Compact(f)
-}
-
 func TestTimeMapAgreesWithAMap(t *testing.T) {
 	for seed := range uint64(12) {
 		r := rand.New(rand.NewPCG(seed, 2))
@@ -84,11 +73,6 @@ func TestTimeMapAgreesWithAMap(t *testing.T) {
 			found, value := m.Seek(at)
 			agrees("Seek", found, value, func(u progress.Time) bool { return u.Compare(at) >= 0 })
 			agrees("Find", at, m.Find(at), func(u progress.Time) bool { return u == at })
-			f := antichain([]plain{randomPlain(r, 1, span), randomPlain(r, 1, span), {0, r.IntN(span)}}[r.IntN(4):])
-			found, value = m.FirstComplete(f)
-			agrees("FirstComplete", found, value, func(u progress.Time) bool {
-				return !slices.ContainsFunc(f, func(least progress.Time) bool { return least.LessEqual(u) })
-			})
 			var listed []progress.Time
 			for u := range m.All() {
 				listed = append(listed, u)
@@ -114,47 +98,6 @@ func TestTimeMapAgreesWithAMap(t *testing.T) {
 			delete(want, at)
 		}
 	}
-}
-
-func TestBatchKeepsNetCounts(t *testing.T) {
-	r := rand.New(rand.NewPCG(3, 3))
-	var b progress.Batch
-	want := map[progress.Pointstamp]int64{}
-	for range 3000 {
-		p, delta := progress.Pointstamp{Location: progress.Location(r.IntN(10)), Time: progress.At(r.Uint64N(10))}, 1-2*r.Int64N(2)
-		b.Add(p, delta)
-		want[p] += delta
-		left := maps.Clone(want)
-		for _, u := range b.Updates() {
-			left[u.Pointstamp] -= u.Delta
-		}
-		if maps.DeleteFunc(left, func(_ progress.Pointstamp, n int64) bool { return n == 0 }); len(left) > 0 || len(b.Updates()) > 300 {
-			t.Fatalf("%d updates leave %v", len(b.Updates()), left)
-		}
-	}
-}
-
-func FuzzReadUpdates(f *testing.F) {
-	f.Add([]byte{0, 0, 5, 0})
-	f.Add(progress.AppendUpdates(nil, []progress.Update{
-		{Pointstamp: progress.Pointstamp{Location: 3, Time: progress.At(progress.Never-1, 0, 1, progress.MaxIteration, 7)}, Delta: -1 << 63},
-		{Delta: 1},
-	}))
-	f.Fuzz(func(t *testing.T, src []byte) {
-		updates, err := progress.ReadUpdates(nil, src)
-		if err != nil {
-			return
-		}
-		again, err := progress.ReadUpdates(nil, progress.AppendUpdates(nil, updates))
-		if err != nil || !slices.Equal(again, updates) || len(updates) > len(src)/4 {
-			t.Fatalf("%v came back as %v, %v", updates, again, err)
-		}
-		for _, u := range updates {
-			if u.Location < 0 || u.Time.Epoch == progress.Never || u.Time.Iteration() > progress.MaxIteration {
-				t.Fatalf("%v is out of range", u)
-			}
-		}
-	})
 }
 
 func TestTimeEncodingIsFixed(t *testing.T) {

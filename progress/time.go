@@ -11,7 +11,7 @@ const (
 	// MaxDepth is how deeply loops may nest.
 	MaxDepth = 4
 	// MaxIteration is the largest loop counter. The room above it keeps a
-	// Summary from carrying into the neighbouring counter.
+	// path round loops from carrying into the neighbouring counter.
 	MaxIteration = math.MaxInt32 - 1
 	// Never is the epoch after all others. No record bears it.
 	Never = math.MaxUint64
@@ -24,6 +24,7 @@ type Time struct {
 	Epoch uint64
 	// Four 32-bit fields, outermost first, each a counter plus one or 0 if
 	// absent, so that comparing the words compares counters lexicographically.
+	// Package track relies on this layout.
 	hi, lo uint64
 }
 
@@ -148,13 +149,6 @@ func (t Time) before(u Time) bool {
 }
 
 func (t Time) countersBefore(u Time) bool { return t.hi < u.hi || t.hi == u.hi && t.lo < u.lo }
-
-// startsEpoch reports whether every counter is 0, so that t precedes every
-// time of its depth in this epoch and later ones.
-func (t Time) startsEpoch() bool {
-	const ones = 1<<32 | 1
-	return (t.hi|t.lo)&^ones == 0
-}
 
 // String returns a form such as "epoch 3, iteration 1.4".
 func (t Time) String() string {

@@ -69,10 +69,6 @@ func (m *TimeMap[V]) Seek(t Time) (Time, *V) {
 	if m.tail == nil {
 		return Time{}, nil
 	}
-	return m.seekTail(t)
-}
-
-func (m *TimeMap[V]) seekTail(t Time) (Time, *V) {
 	found, boxed := m.tail.seek(t)
 	value, _ := boxed.(*V)
 	return found, value
@@ -153,19 +149,4 @@ func (m *TimeMap[V]) All() iter.Seq2[Time, *V] {
 			m.tail.each(func(t Time, value any) bool { return yield(t, value.(*V)) })
 		}
 	}
-}
-
-// FirstComplete returns the earliest time that is complete under the frontier,
-// and its value or nil.
-func (m *TimeMap[V]) FirstComplete(f Frontier) (Time, *V) {
-	t, value := m.First()
-	for value != nil && f.Reaches(t) {
-		// The rest of this epoch is behind t, but a later epoch may be at an
-		// earlier iteration than the frontier.
-		if last := f[len(f)-1]; last.startsEpoch() && last.Epoch <= t.Epoch+1 {
-			return Time{}, nil
-		}
-		t, value = m.Seek(Time{Epoch: t.Epoch + 1})
-	}
-	return t, value
 }

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/gyre/gyre/worker"
+	"github.com/gyre/gyre/internal/engine"
 )
 
 // ErrClosed is the error of a computation that was closed before it finished, and
@@ -23,7 +23,7 @@ const closeGrace = 5 * time.Second
 type Computation struct {
 	desk   *desk
 	config Config
-	job    *worker.Job
+	job    *engine.Job
 	closed error  // what Close stops it with
 	first  uint64 // the epoch that it started at
 
@@ -40,7 +40,7 @@ func Start(ctx context.Context, g *Graph, config Config) (*Computation, error) {
 		return nil, errors.New("the graph has been started before: build a new one for each computation")
 	}
 	d.prepare(g, config.Checkpoints.Store != nil)
-	job, err := worker.Start(ctx, g, config, worker.Hooks{Changed: func() { d.changed.Broadcast() }, Finish: d.finish})
+	job, err := engine.Start(ctx, g, config, engine.Hooks{Changed: func() { d.changed.Broadcast() }, Finish: d.finish})
 	if err != nil {
 		d.started.Store(false)
 		return nil, err

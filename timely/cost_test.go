@@ -73,7 +73,7 @@ func TestIdleWorkersPark(t *testing.T) {
 	for still := 0; still < 5; time.Sleep(2 * time.Millisecond) {
 		parked := 0
 		for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
-			if strings.Contains(stack, "[chan receive") && strings.Contains(stack, "worker.(*worker).idle") {
+			if strings.Contains(stack, "[chan receive") && strings.Contains(stack, "engine.(*worker).idle") {
 				parked++
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/gyre/gyre/internal/engine"
 	"github.com/gyre/gyre/worker"
 )
 
@@ -49,7 +50,7 @@ func (c *Computation) WaitRescale(ctx context.Context) error {
 
 // rescale is a call of Rescale.
 type rescale struct {
-	*worker.Reshaping
+	*engine.Reshaping
 	told atomic.Bool // its outcome has been returned
 }
 

@@ -140,9 +140,10 @@ func (s Stats) Since(earlier Stats) Stats {
 	}
 	s.Started, s.Epochs = earlier.Taken, s.Epochs.since(earlier.Epochs)
 	s.Stages = subtract(s.Stages, earlier.Stages, func(a *StageStats, b StageStats) {
-		a.Vertices, a.Work = subtract(a.Vertices, b.Vertices, (*Work).subtract), Work{}
+		a.subtract(b.Work)
+		a.Vertices, a.Busy = subtract(a.Vertices, b.Vertices, (*Work).subtract), 0
 		for _, v := range a.Vertices {
-			a.add(v)
+			a.Busy += v.Busy
 		}
 	})
 	s.Connectors = subtract(s.Connectors, earlier.Connectors, func(a *ConnectorStats, b ConnectorStats) {
@@ -175,11 +176,4 @@ func (w *Work) subtract(earlier Work) {
 	reduce(&w.RecordsIn, earlier.RecordsIn)
 	reduce(&w.RecordsOut, earlier.RecordsOut)
 	reduce(&w.Busy, earlier.Busy)
-}
-
-func (w *Work) add(v Work) {
-	*w = Work{
-		w.RecordsIn + v.RecordsIn, w.RecordsOut + v.RecordsOut, w.Busy + v.Busy,
-		w.QueuedRecords + v.QueuedRecords, w.QueuedBytes + v.QueuedBytes, w.StateBytes + v.StateBytes,
-	}
 }

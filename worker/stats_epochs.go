@@ -1,11 +1,6 @@
 package worker
 
-import (
-	"iter"
-	"time"
-
-	"github.com/gyre/gyre/internal/vertex"
-)
+import "time"
 
 // EpochStats describes epochs as this process sees them, across restarts. An epoch
 // ends when the last of the process's inputs and sources has passed it, and its
@@ -26,8 +21,14 @@ type EpochStats struct {
 	Latency Moments
 	// Waiting is how long ago the oldest incomplete epoch ended, or 0 if it has not.
 	Waiting time.Duration
+	// Histogram has rising latencies, four to each doubling from 320 ns.
+	Histogram []Bucket
+}
 
-	buckets [vertex.LatencyBuckets]uint64
+// A Bucket is a latency, with the number of epochs that took less.
+type Bucket struct {
+	Below  time.Duration
+	Epochs uint64
 }
 
 // Moments sums up some values.
@@ -45,45 +46,25 @@ func (m *Moments) subtract(earlier Moments) {
 	reduce(&m.Squares, earlier.Squares)
 }
 
-func epochStats(t vertex.EpochTotals) EpochStats {
-	return EpochStats{Moments(t.Gaps), Moments(t.Spans), Moments(t.Sizes), Moments(t.Latency), t.Waiting, t.Buckets}
-}
-
 func (e EpochStats) since(earlier EpochStats) EpochStats {
 	e.Gaps.subtract(earlier.Gaps)
 	e.Spans.subtract(earlier.Spans)
 	e.Sizes.subtract(earlier.Sizes)
 	e.Latency.subtract(earlier.Latency)
-	for i, count := range earlier.buckets {
-		reduce(&e.buckets[i], count)
-	}
+	e.Histogram = subtract(e.Histogram, earlier.Histogram, func(a *Bucket, b Bucket) { reduce(&a.Epochs, b.Epochs) })
 	return e
-}
-
-// Histogram yields rising latencies, four to each doubling from 320 ns, each with
-// the number of epochs that took less.
-func (e EpochStats) Histogram() iter.Seq2[time.Duration, uint64] {
-	return func(yield func(time.Duration, uint64) bool) {
-		var below uint64
-		for i, count := range e.buckets {
-			if below += count; !yield(vertex.BucketBound(i), below) {
-				return
-			}
-		}
-	}
 }
 
 // Quantile returns the latency that a fraction q of the epochs stayed within, or 0
 // if there are none. It is within 25% of the true value.
 func (e EpochStats) Quantile(q float64) time.Duration {
 	rank := min(max(q, 0), 1) * e.Latency.Count
-	var lower time.Duration
-	var before uint64
-	for bound, below := range e.Histogram() {
-		if below > 0 && float64(below) >= rank {
-			return lower + time.Duration(float64(bound-lower)*(rank-float64(before))/float64(below-before))
+	var lower Bucket
+	for _, b := range e.Histogram {
+		if b.Epochs > 0 && float64(b.Epochs) >= rank {
+			return lower.Below + time.Duration(float64(b.Below-lower.Below)*(rank-float64(lower.Epochs))/float64(b.Epochs-lower.Epochs))
 		}
-		lower, before = bound, below
+		lower = b
 	}
 	return 0
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gyre/gyre/internal/route"
-	"github.com/gyre/gyre/progress"
+	"github.com/gyre/gyre/internal/track"
 )
 
 // Finish freezes the graph, ranks its stages and reports every mistake in it.
@@ -185,8 +185,8 @@ func (g *Graph) Fingerprint() []string {
 func (s *Stage) IsSerial() bool { return s.Serial || s.Kind == Ingress && s.Out.Serial }
 
 // Topology returns the graph as a tracker needs it, with no stage watched.
-func (g *Graph) Topology() []progress.Stage {
-	stages := make([]progress.Stage, len(g.Stages))
+func (g *Graph) Topology() []track.Stage {
+	stages := make([]track.Stage, len(g.Stages))
 	loops := map[*Scope][]int{g.Root: nil}
 	var enclosing func(s *Scope, first int) []int
 	enclosing = func(s *Scope, first int) []int {

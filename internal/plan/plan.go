@@ -11,6 +11,7 @@ import (
 
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
+	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/progress"
 )
@@ -179,16 +180,16 @@ func (s *Stage) WorkersWith(peers, share int) int {
 }
 
 // Summary returns what the stage does to times.
-func (s *Stage) Summary() progress.Summary {
+func (s *Stage) Summary() track.Summary {
 	switch s.Kind {
 	case Ingress:
-		return progress.Ingress(s.Out.Depth)
+		return track.Ingress(s.Out.Depth)
 	case Egress:
-		return progress.Egress(s.Scope.Depth)
+		return track.Egress(s.Scope.Depth)
 	case Feedback:
-		return progress.Feedback(s.Scope.Depth)
+		return track.Feedback(s.Scope.Depth)
 	default:
-		return progress.Summary{}
+		return track.Summary{}
 	}
 }
 

@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/gyre/gyre/progress"
+import (
+	"github.com/gyre/gyre/internal/track"
+	"github.com/gyre/gyre/progress"
+)
 
 func (k Kind) String() string {
 	return [...]string{"operator", "input", "ingress", "egress", "feedback"}[k]
@@ -10,7 +13,7 @@ func (k Kind) String() string {
 // [progress.Time.Compare] that outstanding work has there or could bring there. Its
 // epoch is [progress.Never] where there is none. A tracker knows this only for the
 // stages that it watches.
-func (g *Graph) Earliest(outstanding []progress.Pointstamp) []progress.Time {
+func (g *Graph) Earliest(outstanding []track.Pointstamp) []progress.Time {
 	times := make([]progress.Time, len(g.Stages))
 	for i := range times {
 		times[i].Epoch = progress.Never

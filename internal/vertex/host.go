@@ -18,6 +18,7 @@ import (
 	"github.com/gyre/gyre/internal/mail"
 	"github.com/gyre/gyre/internal/ring"
 	"github.com/gyre/gyre/internal/shape"
+	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -77,10 +78,10 @@ type Host struct {
 
 	Vertices []*Vertex // by stage; nil where the stage is placed elsewhere
 	Links    []Link    // by connector
-	Tracker  *progress.Tracker
-	Counts   progress.Batch // not yet given to the tracker
-	Oldest   uint64         // the tracker's, as of the last Advance
-	Newest   uint64         // that a source or input has reached
+	Tracker  *track.Tracker
+	Counts   track.Batch // not yet given to the tracker
+	Oldest   uint64      // the tracker's, as of the last Advance
+	Newest   uint64      // that a source or input has reached
 	// Roused is set when a callback wakes a goroutine, which may need this core.
 	Roused bool
 	// Hasty is set when a source has ended an epoch and will go straight on to the next.

@@ -4,6 +4,7 @@ import (
 	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
+	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -35,7 +36,7 @@ func (in *Inlet) call(t progress.Time, records shape.Slice) {
 func (in *Inlet) deliver(m *Message) {
 	in.call(m.Time, m.Batch)
 	in.cache.put(m.Batch)
-	in.vertex.Host.Counts.Add(progress.Pointstamp{Location: progress.Inbox(in.vertex.Stage), Time: m.Time}, -int64(m.Batch.Len))
+	in.vertex.Host.Counts.Add(track.Pointstamp{Location: track.Inbox(in.vertex.Stage), Time: m.Time}, -int64(m.Batch.Len))
 	in.settle(m)
 }
 

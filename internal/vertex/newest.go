@@ -3,11 +3,11 @@ package vertex
 import (
 	"slices"
 
-	"github.com/gyre/gyre/progress"
+	"github.com/gyre/gyre/internal/track"
 )
 
 // Count gives the tracker an update from any worker.
-func (h *Host) Count(p progress.Pointstamp, delta int64) {
+func (h *Host) Count(p track.Pointstamp, delta int64) {
 	h.Tracker.Update(p, delta)
 	if p.Time.Epoch > h.Newest && delta > 0 {
 		h.noteNewer(p)
@@ -16,7 +16,7 @@ func (h *Host) Count(p progress.Pointstamp, delta int64) {
 
 // noteNewer follows the holds of stages with no input. Other stages may hold epochs
 // that no input has reached.
-func (h *Host) noteNewer(p progress.Pointstamp) {
+func (h *Host) noteNewer(p track.Pointstamp) {
 	if v := h.Vertices[p.Location.Stage()]; v == nil || len(v.Inlets) > 0 || v.Internal {
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
+	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -184,7 +185,7 @@ func (in *Inlet) restore(t progress.Time, body []byte, from saver) error {
 	for records.Len > 0 {
 		b := in.cache.get()
 		records = record.Extend(&b, records)
-		h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(v.Stage), Time: t}, int64(b.Len))
+		h.Counts.Add(track.Pointstamp{Location: track.Inbox(v.Stage), Time: t}, int64(b.Len))
 		v.Enqueue(&Message{Time: t, Batch: b, Connector: in.connector, From: int32(h.Index)})
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gyre/gyre/internal/apart"
+	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -54,7 +55,7 @@ func (v *Vertex) checkRight(action string, t progress.Time) {
 }
 
 func (v *Vertex) count(t progress.Time, delta int64) {
-	v.Host.Counts.Add(progress.Pointstamp{Location: progress.Rights(v.Stage), Time: t}, delta)
+	v.Host.Counts.Add(track.Pointstamp{Location: track.Rights(v.Stage), Time: t}, delta)
 }
 
 // Request asks for OnNotify(t). With hasRight, that call may send at right.
@@ -100,7 +101,7 @@ func (v *Vertex) notify() {
 	tracker := v.Host.Tracker
 	v.notifying()
 	for n := 0; ; n++ {
-		t, due := v.requests.FirstComplete(tracker.Frontier(v.Stage))
+		t, due := track.FirstComplete(&v.requests, tracker.Frontier(v.Stage))
 		if due == nil {
 			break
 		}

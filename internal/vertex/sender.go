@@ -7,6 +7,7 @@ import (
 	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/route"
 	"github.com/gyre/gyre/internal/shape"
+	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -151,7 +152,7 @@ func (s *sender) ship(i int) {
 		s.cache.put(b)
 		return
 	}
-	h.Counts.Add(progress.Pointstamp{Location: progress.Inbox(s.ends.Stage), Time: s.time}, int64(b.Len))
+	h.Counts.Add(track.Pointstamp{Location: track.Inbox(s.ends.Stage), Time: s.time}, int64(b.Len))
 	if s.ends.Back {
 		s.ends.From.wentRound(s.time)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gyre/gyre/internal/apart"
 	"github.com/gyre/gyre/internal/ring"
+	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
 
@@ -24,7 +25,7 @@ type Spec struct {
 	Depth   int    // of the times that it receives
 	Workers int    // how many host the stage
 	Serial  bool
-	Summary progress.Summary
+	Summary track.Summary
 	// An Input minds the gate by itself, and an Internal stage is not subject to it.
 	Input, Internal bool
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/gyre/gyre/progress"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/worker"
@@ -181,9 +180,9 @@ func label(name string) string {
 // histogram has a bucket for each doubling from about a microsecond to 18 minutes.
 func histogram(epochs worker.EpochStats) prometheus.Metric {
 	buckets := map[float64]uint64{}
-	for bound, below := range epochs.Histogram() {
-		if bound&(bound-1) == 0 && bound >= 1<<10 && bound <= 1<<40 {
-			buckets[bound.Seconds()] = below
+	for _, b := range epochs.Histogram {
+		if b.Below&(b.Below-1) == 0 && b.Below >= 1<<10 && b.Below <= 1<<40 {
+			buckets[b.Below.Seconds()] = b.Epochs
 		}
 	}
 	return prometheus.MustNewConstHistogram(latency, uint64(epochs.Latency.Count), epochs.Latency.Sum, buckets)
