@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"math/bits"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -33,6 +34,7 @@ func wordcount(ctx context.Context, t *Trial) error {
 		return Answer{"rows": int64(words), "sum": sum}
 	})
 	text := writeText(t, rounds, lines, vocabulary)
+	runtime.GC() // as package testing does, so that the clock owes nothing to the preparation
 
 	elapsed, err := t.Time(ctx, func(g *timely.Graph) {
 		lines := inStep(g, rounds, func(v *timely.Vertex, epoch int, out *timely.Output[string]) {
@@ -62,7 +64,7 @@ func splitWords(_ *timely.Vertex, out *timely.Output[string]) timely.Recv[string
 		for _, line := range lines {
 			start := 0
 			for from := 0; from < len(line); from += 64 {
-				for low := lowBytes(line[from:]); low != 0; low &= low - 1 {
+				for low := lowBytes(line, from); low != 0; low &= low - 1 {
 					i := from + bits.TrailingZeros64(low)
 					if c := line[i]; c == ' ' || '\t' <= c && c <= '\r' {
 						if i > start {
@@ -80,20 +82,27 @@ func splitWords(_ *timely.Vertex, out *timely.Output[string]) timely.Recv[string
 	}
 }
 
-// lowBytes has a bit for each of text's first 64 bytes that is a blank or below.
-func lowBytes(text string) (low uint64) {
+// lowBytes has a bit for each of up to 64 bytes, from one on, that may be a blank.
+func lowBytes(line string, from int) (low uint64) {
+	if rest := line[from:]; len(rest) >= 64 {
+		b := []byte(rest[:64])
+		return lowOfEight(b) | lowOfEight(b[8:])<<8 | lowOfEight(b[16:])<<16 | lowOfEight(b[24:])<<24 |
+			lowOfEight(b[32:])<<32 | lowOfEight(b[40:])<<40 | lowOfEight(b[48:])<<48 | lowOfEight(b[56:])<<56
+	}
+	if len(line) < 8 {
+		return 1<<len(line) - 1 // the caller looks at each
+	}
+	i := from
+	for ; i+8 < len(line); i += 8 {
+		low |= lowOfEight([]byte(line[i:i+8])) << ((i - from) & 63)
+	}
+	return low | lowOfEight([]byte(line[len(line)-8:]))>>((i+8-len(line))&63)<<((i-from)&63)
+}
+
+func lowOfEight(b []byte) uint64 {
 	const ones, gather = 0x0101010101010101, 0x0002040810204081
-	i := 0
-	for text = text[:min(len(text), 64)]; i+8 <= len(text); i += 8 {
-		eight := binary.LittleEndian.Uint64([]byte(text[i : i+8]))
-		low |= (ones << 7 &^ (eight | ones<<7 - ones*(' '+1) | eight)) * gather >> 56 << (i & 63)
-	}
-	for ; i < len(text); i++ {
-		if text[i] <= ' ' {
-			low |= 1 << (i & 63)
-		}
-	}
-	return low
+	eight := binary.LittleEndian.Uint64(b)
+	return (ones << 7 &^ (eight | ones<<7 - ones*(' '+1) | eight)) * gather >> 56
 }
 
 // runningCounts holds an epoch's words until it is complete, then sends each with its count so far.
