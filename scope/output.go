@@ -18,9 +18,23 @@ type Output[T any] struct {
 
 // Send sends a record at the time of the call.
 func (o *Output[T]) Send(record T) {
-	if len(o.records) == cap(o.records) {
-		o.port.Spill()
-	}
+	o.inline(func() {
+		if n := len(o.records); n < cap(o.records) {
+			o.records = o.records[:n+1]
+			o.records[n] = record
+		} else {
+			o.spill(record)
+		}
+	})
+}
+
+// inline gets Send inlined whole: the compiler charges little for a call to a parameter,
+// and has a large budget for a literal that is called once.
+func (*Output[T]) inline(f func()) { f() }
+
+//go:noinline
+func (o *Output[T]) spill(record T) {
+	o.port.Spill()
 	o.records = append(o.records, record)
 }
 
