@@ -69,6 +69,40 @@ func hashByDefinition(t *testing.T, parts ...any) uint64 {
 	return h
 }
 
+func hashOfText(t *testing.T, s string) uint64 {
+	t.Helper()
+	var b [12]byte
+	switch n := len(s); {
+	case n > 11:
+		return xxh3.HashString(s)
+	case n >= 8:
+		copy(b[:], s[:8]+s[n-3:])
+	case n >= 4:
+		copy(b[:], s[:4]+s[:4]+s[n-3:])
+	case n > 0:
+		b[0], b[1], b[2] = s[0], s[n/2], s[n-1]
+	}
+	b[11] = byte(len(s))
+	x := (binary.LittleEndian.Uint64(b[:]) + uint64(binary.LittleEndian.Uint32(b[8:]))*0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9
+	return hashByDefinition(t, x^x>>32)
+}
+
+func TestWordsSpreadOverGroups(t *testing.T) {
+	key := keyFor[string](t)
+	for _, format := range []string{"%d", "w%d", "%08d", "%011d", "%x", "%d.example", "id-%07d"} {
+		var sizes [exchange.Groups]int
+		seen := map[uint64]bool{}
+		for i := range 100 * exchange.Groups {
+			hash := key.Hash(fmt.Sprintf(format, i))
+			sizes[exchange.Group(hash)]++
+			seen[hash] = true
+		}
+		if least, most := slices.Min(sizes[:]), slices.Max(sizes[:]); least < 55 || most > 145 || len(seen) < 100*exchange.Groups {
+			t.Errorf("%s: groups have from %d to %d words, with %d hashes", format, least, most, len(seen))
+		}
+	}
+}
+
 // checkHash checks every way of hashing k, and that none allocates.
 func checkHash[K comparable](t *testing.T, k K, want uint64) {
 	t.Helper()
@@ -127,8 +161,11 @@ func TestHashFollowsItsDefinition(t *testing.T) {
 	}
 	checkHash(t, -7, hashByDefinition(t, int64(-7)))
 	checkHash(t, complex64(1+2i), hashByDefinition(t, float32(1), float32(2)))
-	checkHash(t, "gyre", xxh3.HashString("gyre"))
-	checkHash(t, [2]string{"a", "bc"}, hashByDefinition(t, xxh3.HashString("a"), xxh3.HashString("bc")))
+	for n := range 20 {
+		text := "abcdefghijklmnopqrst"[:n]
+		checkHash(t, text, hashOfText(t, text))
+	}
+	checkHash(t, [2]string{"a", "bc"}, hashByDefinition(t, hashOfText(t, "a"), hashOfText(t, "bc")))
 	checkHash(t, time.Unix(-5, 9), hashByDefinition(t, int64(-5), int32(9)))
 }
 
@@ -136,8 +173,8 @@ func TestHashFollowsItsDefinition(t *testing.T) {
 func TestHashIsPinned(t *testing.T) {
 	checkHash(t, uint32(1), 0x4c4f944fec1cf3f5)
 	checkHash(t, -1, 0xb39a275dab7b6c4b)
-	checkHash(t, "", 0x2d06800538d394c2)
-	checkHash(t, "gyre", 0x03f5281dbb5e7fdc)
+	checkHash(t, "", 0x00a829c835d1c080)
+	checkHash(t, "gyre", 0x0ce33b810efd3a20)
 	checkHash(t, strings.Repeat("gyre", 300), 0xde0cd053cc836e62)
 	checkHash(t, paddedKey{-1, 2, -3, 4, true}, 0xcb684d2c1e436518)
 	checkHash(t, math.NaN(), 0x1eda7c2da8b24ef0)

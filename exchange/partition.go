@@ -39,7 +39,9 @@ func ByLeading[T any, K comparable]() Partition[T] {
 		}
 		t = t.Field(0).Type
 	}
-	return keyed(shape.KeyOf[K]().DealerFor(shape.RecordOf[T]()), HashLeading[T, K])
+	return keyed(shape.KeyOf[K]().DealerFor(shape.RecordOf[T]()), func(key *Key[K], records []T, hashes []uint64) {
+		shape.RouteLeading[T, K](key.plan, records, hashes)
+	})
 }
 
 // ByValue sends equal records to one worker.

@@ -2,6 +2,7 @@ package exchange_test
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -15,69 +16,64 @@ import (
 )
 
 func ExampleTable() {
-	key, err := exchange.NewKey[string]()
-	if err != nil {
-		panic(err)
-	}
 	var counts exchange.Table[string, int]
-	for word := range strings.FieldsSeq("to be or not to be") {
-		count, _ := counts.Put(key.Hash(word), word)
-		*count++
+	for _, number := range exchange.NumberLeading(&counts, strings.Fields("to be or not to be")) {
+		counts.Values()[number]++
 	}
-	fmt.Println(counts.Len(), *counts.Find(key.Hash("be"), "be"))
-	// Output: 4 2
+	fmt.Println(counts.Keys(), counts.Values(), *counts.Find("be"))
+	// Output: [to be or not] [2 2 1 1] 2
 }
 
 func TestTableAgreesWithMap(t *testing.T) {
-	for name, hash := range map[string]func(int) uint64{
-		"mixed":     keyFor[int](t).Hash,
-		"colliding": func(k int) uint64 { return uint64(k / 8 * 2) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := rand.New(rand.NewPCG(1, 2))
-			var table exchange.Table[int, int]
-			want := map[int]int{}
-			for range 400 {
-				keys, puts := 1<<r.IntN(12), r.IntN(11)
-				for range r.IntN(2 * keys) {
-					k := r.IntN(keys)
-					old, had := want[k]
-					if v := table.Find(hash(k), k); (v != nil) != had || had && *v != old {
-						t.Fatalf("Find(%d) = %v, want %d, %v", k, v, old, had)
-					}
-					if r.IntN(10) < puts {
-						v, added := table.Put(hash(k), k)
-						if added == had || *v != old {
-							t.Fatalf("Put(%d) = %d, %v, want %d, %v", k, *v, added, old, !had)
-						}
-						*v++
-						want[k]++
-					} else if delete(want, k); table.Delete(hash(k), k) != had {
-						t.Fatalf("Delete(%d) is not %v", k, had)
-					}
-				}
-				seen, before, drop := map[int]bool{}, len(want), r.IntN(8)-3
-				for k, v := range table.All() {
-					if seen[k] || *v != want[k] {
-						t.Fatalf("All gave %d: %d (again: %v), want %d", k, *v, seen[k], want[k])
-					}
-					if seen[k] = true; r.IntN(4) < drop {
-						table.Delete(hash(k), k)
-						delete(want, k)
-					}
-				}
-				if len(seen) != before || table.Len() != len(want) {
-					t.Fatalf("All gave %d of %d and left %d of %d", len(seen), before, table.Len(), len(want))
-				}
-				switch r.IntN(5) {
-				case 0, 1:
-					table.Clear()
-					clear(want)
-				case 2:
-					table.Reserve(r.IntN(4 * keys))
-				}
+	r := rand.New(rand.NewPCG(1, 2))
+	var table exchange.Table[int, int]
+	want := map[int]int{}
+	for range 400 {
+		keys, puts := 1<<r.IntN(12), r.IntN(11)
+		for range r.IntN(2 * keys) {
+			k := r.IntN(keys)
+			old, had := want[k]
+			if v := table.Find(k); (v != nil) != had || had && *v != old {
+				t.Fatalf("Find(%d) = %v, want %d, %v", k, v, old, had)
 			}
-		})
+			if r.IntN(10) < puts {
+				v, added := table.Put(k)
+				if added == had || *v != old {
+					t.Fatalf("Put(%d) = %d, %v, want %d, %v", k, *v, added, old, !had)
+				}
+				*v++
+				want[k]++
+			} else if delete(want, k); table.Delete(k) != had {
+				t.Fatalf("Delete(%d) is not %v", k, had)
+			}
+		}
+		batch := make([]int, r.IntN(keys))
+		for i := range batch {
+			batch[i] = r.IntN(keys)
+			want[batch[i]]++
+		}
+		for _, number := range exchange.NumberLeading(&table, batch) {
+			table.Values()[number]++
+		}
+		switch every := r.IntN(8); every {
+		case 0:
+			table.Clear()
+			clear(want)
+		case 1, 2, 3:
+			order := slices.DeleteFunc(slices.Clone(table.Keys()), func(k int) bool { return want[k]%every == 0 })
+			table.DeleteFunc(func(_ int, v *int) bool { return *v%every == 0 })
+			maps.DeleteFunc(want, func(_, v int) bool { return v%every == 0 })
+			if !slices.Equal(table.Keys(), order) {
+				t.Fatalf("DeleteFunc left %v, want %v", table.Keys(), order)
+			}
+		}
+		got := map[int]int{}
+		for number, k := range table.Keys() {
+			got[k] = table.Values()[number]
+		}
+		if !maps.Equal(got, want) || table.Len() != len(want) {
+			t.Fatalf("%d entries are %v, want %v", table.Len(), got, want)
+		}
 	}
 }
 
@@ -86,45 +82,43 @@ func TestTableWithIrregularKeys(t *testing.T) {
 		x  float64
 		at time.Time
 	}
-	key, now := keyFor[reading](t), time.Now()
+	now := time.Now()
 	var table exchange.Table[reading, int]
 	for _, k := range []reading{{math.NaN(), now}, {-math.NaN(), now.UTC()}, {math.Copysign(0, -1), now}, {0, now.Round(0)}} {
-		v, _ := table.Put(key.Hash(k), k)
+		v, _ := table.Put(k)
 		*v++
 	}
-	for k, v := range table.All() {
-		if *v != 2 || math.Signbit(k.x) || k.at.Location() != time.UTC {
-			t.Errorf("entry %v: %d, want a canonical key and 2", k, *v)
+	for number, k := range table.Keys() {
+		if v := table.Values()[number]; v != 2 || math.Signbit(k.x) || k.at.Location() != time.UTC {
+			t.Errorf("entry %v: %d, want a canonical key and 2", k, v)
 		}
 	}
 	k := reading{math.NaN(), now}
-	if table.Find(key.Hash(k), k) == nil || !table.Delete(key.Hash(k), k) || table.Len() != 1 {
+	if table.Find(k) == nil || !table.Delete(k) || table.Len() != 1 {
 		t.Error("a NaN key cannot be found and deleted")
 	}
 }
 
-func TestTableRefusesGrowthWhileRanging(t *testing.T) {
+func TestTableGivesMemoryBack(t *testing.T) {
 	var table exchange.Table[int, int]
-	table.Put(1, 1)
-	for _, change := range []func(){func() { table.Put(2, 2) }, table.Clear, func() { table.Reserve(99) }} {
-		got := panicOf(func() {
-			for range table.All() {
-				change()
-			}
-		})
-		if !strings.Contains(got, "inside a loop over All") {
-			t.Errorf("panic is %q", got)
-		}
+	for k := range 100_000 {
+		table.Put(k)
 	}
-	if _, added := table.Put(2, 2); !added {
-		t.Error("the table is unusable after a loop panicked")
+	if table.DeleteFunc(func(k int, _ *int) bool { return k != 7 }); table.Bytes() > 1024 || table.Find(7) == nil {
+		t.Errorf("keys %v take %d bytes", table.Keys(), table.Bytes())
+	}
+}
+
+func TestTableRefusesWhatCannotBeAKey(t *testing.T) {
+	var table exchange.Table[*int, int]
+	if got := panicOf(func() { table.Put(nil) }); !strings.Contains(got, "cannot be a key") {
+		t.Errorf("panic is %q", got)
 	}
 }
 
 // benchmarkTable times filling an empty table, and counting keys that it holds.
 func benchmarkTable[K comparable](b *testing.B, nth func(uint64) K) {
 	b.Helper()
-	key := keyFor[K](b)
 	for _, n := range []int{100_000, 10_000_000} {
 		b.Run(fmt.Sprintf("%T/%d", nth(0), n), func(b *testing.B) {
 			keys := make([]K, n)
@@ -152,18 +146,14 @@ func benchmarkTable[K comparable](b *testing.B, nth func(uint64) K) {
 			var table *exchange.Table[K, uint32]
 			measure("table", func() { table = new(exchange.Table[K, uint32]) }, func() {
 				for _, k := range keys {
-					v, _ := table.Put(key.Hash(k), k)
+					v, _ := table.Put(k)
 					*v++
 				}
 			})
 			measure("batched", func() { table = new(exchange.Table[K, uint32]) }, func() {
-				var hashes [256]uint64
-				for run := range slices.Chunk(keys, len(hashes)) {
-					exchange.HashLeading(key, run, hashes[:])
-					table.Prefetch(hashes[:len(run)])
-					for i, k := range run {
-						v, _ := table.Put(hashes[i], k)
-						*v++
+				for run := range slices.Chunk(keys, 512) {
+					for _, number := range exchange.NumberLeading(table, run) {
+						table.Values()[number]++
 					}
 				}
 			})

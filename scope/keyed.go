@@ -87,6 +87,7 @@ func (m *Keyed[K, V]) editAll(numbers []uint32) []*V {
 	m.admit()
 	m.found = slices.Grow(m.found[:0], len(numbers))[:len(numbers)]
 	found, values := m.found[:len(numbers)], m.values
+	shape.Warm(values, numbers)
 	for i, n := range numbers {
 		found[i] = &values[n]
 	}

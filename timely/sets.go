@@ -59,20 +59,20 @@ func sift[T comparable](a, b Stream[T], name string, want membership) Stream[T] 
 	by := exchange.ByValue[T]()
 	return keepingTime(Binary(a, b, name, by, by, func(v *Vertex, out *Output[T]) (Recv[T], Recv[T]) {
 		v.Stateless()
-		seen := scope.NewPerTime(v, func(_ Time, seen *totals[T, membership]) error {
-			for n, in := range seen.values {
+		seen := scope.NewPerTime(v, func(_ Time, seen *exchange.Table[T, membership]) error {
+			for n, in := range seen.Values() {
 				if in == want {
-					out.Send(seen.index.Keys[n])
+					out.Send(seen.Keys()[n])
 				}
 			}
-			seen.clear()
+			seen.Clear()
 			return nil
 		})
 		mark := func(side membership) Recv[T] {
 			return func(t Time, batch []T) error {
 				seen := seen.At(t)
-				numbers := index.Number(&seen.index, batch)
-				in := seen.extend()
+				numbers := exchange.NumberLeading(seen, batch)
+				in := seen.Values()
 				for _, n := range numbers {
 					in[n] |= side
 				}

@@ -275,7 +275,7 @@ func TestStatsShowStateAndQueues(t *testing.T) {
 	o.send(keys...)
 	s := o.until(func(s timely.Stats) bool { return statsOf(s, "paused").QueuedRecords == n })
 	keep, paused := statsOf(s, "keep"), statsOf(s, "paused")
-	if keep.StateBytes < 16*n || keep.StateBytes > 80*n || paused.StateBytes != 42 || paused.QueuedBytes < 8*n {
+	if keep.StateBytes < 16*n || keep.StateBytes > 100*n || paused.StateBytes != 42 || paused.QueuedBytes < 8*n {
 		t.Errorf("state of %d and %d bytes, and a queue of %d", keep.StateBytes, paused.StateBytes, paused.QueuedBytes)
 	}
 	if paused.Frontier.Epoch != 0 || keep.Frontier.Epoch != 1 {

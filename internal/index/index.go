@@ -44,36 +44,39 @@ func (x *Index[K]) number(keys shape.Keys[K]) []uint32 {
 		return x.numbers
 	}
 	var r run
-	for from := 0; from < keys.Len; from += len(r.prints) {
-		n := min(len(r.prints), keys.Len-from)
-		inexact := keys.Prints(x.key, from, r.prints[:n])
+	for from := 0; from < keys.Len; from += runLength {
+		n := min(runLength, keys.Len-from)
+		inexact := keys.Prints(x.key, x.seed, from, r.prints[:n])
 		if x.lookUp(&r, n); inexact {
 			x.confirm(&r, n, keys, from)
 		}
-		numbers := x.numbers[from:][:n]
-		for i, number := range r.numbers[:n] {
-			if number >= unknown {
-				number = uint64(x.put(r.prints[i], keys.At(from+i)))
-			}
-			numbers[i] = uint32(number)
+		for _, i := range r.todo[:r.left] {
+			r.numbers[i] = uint32(x.put(r.prints[i], keys.At(from+int(i))))
 		}
+		copy(x.numbers[from:], r.numbers[:n])
 	}
 	return x.numbers
 }
 
-// confirm compares the keys whose prints are only hashes with those that they matched.
+// confirm compares the keys whose prints are only hashes with those that they matched,
+// and lists those that differ too. Put decides about them, since keys such as NaN are
+// equal in spite of ==.
 func (x *Index[K]) confirm(r *run, n int, keys shape.Keys[K], from int) {
 	shape.Touch(x.key, x.Keys, r.numbers[:n])
+	r.left = 0
 	for i, number := range r.numbers[:n] {
-		if number < unknown && r.prints[i].More == shape.Inexact && x.Keys[number] != *keys.At(from + i) {
-			r.numbers[i] = unknown // put decides, since keys such as NaN are equal in spite of ==
+		if number == unknown || r.prints[i].More == shape.Inexact && x.Keys[number] != *keys.At(from + i) {
+			r.todo[r.left] = uint8(i)
+			r.left++
 		}
 	}
 }
 
 func (x *Index[K]) prepare() {
 	if x.buckets == nil {
-		x.key = shape.KeyOf[K]()
+		if x.key = shape.KeyOf[K](); x.key.Err != nil {
+			panic(x.key.Err)
+		}
 		x.grow(1)
 	}
 }
@@ -84,15 +87,10 @@ func (x *Index[K]) grow(keys int) {
 		panic("gyre: a vertex has more than 1.7 billion keys: use more workers")
 	}
 	x.resize(keys)
-	x.Keys = append(make([]K, 0, capacity(len(x.buckets))), x.Keys...)
+	x.Keys = shape.Grown(x.Keys, capacity(len(x.buckets)))
 }
 
-// print returns k's scrambled print.
-func (x *Index[K]) print(k *K) shape.Print {
-	p := shape.PrintOf(x.key, k)
-	p.Word = scramble(p, x.seed)
-	return p
-}
+func (x *Index[K]) print(k *K) shape.Print { return shape.PrintOf(x.key, x.seed, k) }
 
 // locate returns the slot that has k, or else the empty one that would.
 func (x *Index[K]) locate(p shape.Print, k *K) int {
@@ -117,7 +115,7 @@ func (x *Index[K]) put(p shape.Print, k *K) int {
 	} else {
 		x.Keys = append(x.Keys, shape.Canonical(x.key, *k))
 	}
-	*s = slot{p.Word, uint64(p.More)<<32 | uint64(len(x.Keys))}
+	*s = slot{p.Hash, p.More | uint64(len(x.Keys))}
 	return len(x.Keys) - 1
 }
 
@@ -155,6 +153,19 @@ func (x *Index[K]) Delete(k K) int {
 	return number
 }
 
+// Truncate keeps the first n of Keys, which the caller may have rearranged.
+func (x *Index[K]) Truncate(n int) {
+	kept := x.Keys[:n]
+	clear(x.Keys[n:])
+	clear(x.buckets)
+	if x.Keys = x.Keys[:0]; x.sparse(n) {
+		x.grow(2 * n)
+	}
+	for run := range slices.Chunk(kept, runLength) {
+		Number(x, run)
+	}
+}
+
 // Clear removes every key. It keeps the memory, unless that is far more than they needed.
 func (x *Index[K]) Clear() {
 	if had := len(x.Keys); x.sparse(had) {
@@ -173,8 +184,9 @@ func (x *Index[K]) Bytes() int {
 // Extend adds zero values to a slice that lies beside an Index, until it has n.
 func Extend[V any](values []V, n int) []V {
 	if n > cap(values) {
-		values = append(make([]V, 0, max(n, 2*cap(values))), values...)
+		values = shape.Grown(values, max(n, 2*cap(values)))
 	}
+	clear(values[min(len(values), n):n]) // they are zero, but a fresh page that is read first faults twice
 	return values[:n]
 }
 
@@ -182,11 +194,16 @@ func Extend[V any](values []V, n int) []V {
 func Remove[V any](values []V, number int) []V {
 	last := len(values) - 1
 	values[number] = values[last]
-	clear(values[last:])
-	if values = values[:last]; cap(values) > 1024 && 32*last < cap(values) {
-		return append(make([]V, 0, 2*last), values...)
+	return Shorten(values, last)
+}
+
+// Shorten does to such a slice what [Index.Truncate] does to the keys.
+func Shorten[V any](values []V, n int) []V {
+	if cap(values) > 1024 && 32*n < cap(values) {
+		return append(make([]V, 0, 2*n), values[:n]...)
 	}
-	return values
+	clear(values[n:])
+	return values[:n]
 }
 
 // Empty does to such a slice what [Index.Clear] does to the keys.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gyre/gyre/internal/index"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 // agreeWithAMap grows and empties an index at random, beside a list and a map.
@@ -104,6 +105,26 @@ func TestStringsThatDifferInOneByteOrInLength(t *testing.T) {
 		for i, number := range index.Number(&x, words) {
 			if int(number) != i {
 				t.Fatalf("%q has the number of %q", words[i], words[number])
+			}
+		}
+	}
+}
+
+func TestKeysWithOneHash(t *testing.T) {
+	// A key's hash mixes in a word at a time, so the second can cancel the first.
+	first := func(i uint64) uint64 { return shape.Hash(shape.KeyOf[uint64](), i) }
+	var keys [][2]uint64
+	for i := range uint64(20) {
+		keys = append(keys, [2]uint64{i, first(i)})
+		if key := shape.KeyOf[[2]uint64](); shape.Hash(key, keys[i]) != shape.Hash(key, keys[0]) {
+			t.Fatal("the hashes differ")
+		}
+	}
+	var x index.Index[[2]uint64]
+	for range 2 {
+		for i, number := range index.Number(&x, keys) {
+			if int(number) != i {
+				t.Fatalf("key %d has number %d", i, number)
 			}
 		}
 	}

@@ -10,14 +10,17 @@ import (
 const (
 	// A table of up to cachedBuckets is likely to be in the cache already.
 	cachedBuckets = 1 << 12
+	// A table of up to roomyBuckets is kept half empty, so that nearly every key is in its
+	// home bucket. In a larger one, fresh memory costs more than a second look.
+	roomyBuckets = 1 << 16
 	// A table of more than smallBuckets gives memory back when it has under one entry
 	// for sparseRatio buckets.
 	smallBuckets = 256
 	sparseRatio  = 8
 )
 
-// A slot has a key's scrambled print. The low half of rest is one more than the key's
-// number, and the high half is the print's More. An empty slot is all zeros.
+// A slot has a key's print: rest is its More, plus one more than the key's number. An
+// empty slot is all zeros.
 type slot struct{ hash, rest uint64 }
 
 func (s *slot) number() int { return int(uint32(s.rest)) - 1 }
@@ -35,67 +38,78 @@ type table struct {
 	seed uint64
 }
 
-// scramble returns a hash from which, with More, the word could be worked out again.
-func scramble(p shape.Print, seed uint64) uint64 {
-	x := (p.Word + uint64(p.More)*seed) * seed
-	return (x ^ x>>32) * 0x94d049bb133111eb
-}
-
 func home(hash uint64, buckets int) int { return int(hash>>32) & (buckets - 1) }
 
 // at returns a slot by its place among all, going round past the end.
 func (t *table) at(i int) *slot { return &t.buckets[i>>2&(len(t.buckets)-1)][i&3] }
 
-// A run is keys that are looked up together. A byte indexes it with no bounds check.
+// runLength is how many keys are looked up together.
+const runLength = 256
+
+// A run is scratch for them. A byte indexes it with no bounds check.
 type run struct {
-	prints  [256]shape.Print
-	numbers [256]uint64 // unknown or more where there is none
-	todo    [256]uint8
+	prints  [runLength]shape.Print
+	numbers [runLength]uint32
+	todo    [runLength]uint8
+	left    int // of todo
 }
 
 // unknown is above every key's number.
 const unknown = 1 << 31
 
-// lookUp scrambles a run's first n prints, and finds their numbers. Nothing here branches
-// on what the table holds: nobody could predict that, and this way cache misses overlap.
+// lookUp finds the numbers of those of a run's first n prints that are in their home
+// bucket, and lists the others.
 func (t *table) lookUp(r *run, n int) {
-	r.list(t.buckets, t.seed, n)
-	for step := 0; n > 0; step++ {
-		n = r.match(t.buckets, step, n)
+	if len(t.buckets) <= cachedBuckets {
+		r.match(t.buckets, n)
+		return
 	}
+	touch(t.buckets, r.prints[:n])
+	r.match(t.buckets, n)
+	r.touchNext(t.buckets)
 }
 
-// list scrambles and lists the prints, and starts to load their buckets.
-func (r *run) list(buckets []bucket, seed uint64, n int) {
-	if len(buckets) <= cachedBuckets {
-		buckets = buckets[:1]
+// touch starts to load the buckets of some prints. The less a loop does, the more of its
+// loads are under way at once.
+//
+//go:noinline
+func touch(buckets []bucket, prints []shape.Print) {
+	if len(buckets) == 0 {
+		return
 	}
 	var touched uint64
-	for i := range r.prints[:n] {
-		hash := scramble(r.prints[i], seed)
-		r.prints[i].Word, r.todo[i] = hash, uint8(i)
-		touched |= buckets[home(hash, len(buckets))][0].rest
+	for i := range prints {
+		touched |= buckets[home(prints[i].Hash, len(buckets))][0].rest
 	}
 	runtime.KeepAlive(touched)
 }
 
-// match looks for each of n listed prints some steps from its home. It moves those that
-// may lie further on to the front of the list, and counts them.
-func (r *run) match(buckets []bucket, step, n int) (left int) {
-	if len(buckets) == 0 {
-		return 0
+// touchNext starts to load the buckets after the full ones of the listed prints.
+func (r *run) touchNext(buckets []bucket) {
+	var touched uint64
+	for _, i := range r.todo[:r.left] {
+		at := home(r.prints[i].Hash, len(buckets))
+		touched |= buckets[(at+one(buckets[at][3].rest != 0))&(len(buckets)-1)][0].rest
 	}
-	for _, i := range r.todo[:n] {
-		hash := r.prints[i].Word
-		b := &buckets[home(hash+uint64(step)<<32, len(buckets))]
-		rest := pick(&b[0], hash, 0)
-		rest = pick(&b[1], hash, rest)
-		rest = pick(&b[2], hash, rest)
-		rest = pick(&b[3], hash, rest)
-		r.numbers[i], r.todo[uint8(left)] = rest-uint64(r.prints[i].More)<<32-1, i
-		left += one(rest == 0) & one(b[3].rest != 0)
+	runtime.KeepAlive(touched)
+}
+
+// match does not branch on which slot has a print: nobody could predict that.
+func (r *run) match(buckets []bucket, n int) {
+	if r.left = 0; len(buckets) == 0 {
+		return
 	}
-	return left
+	for i := range r.prints[:n] {
+		hash := r.prints[i].Hash
+		b := &buckets[home(hash, len(buckets))]
+		// The first slot has the last word, since an empty one matches a hash of 0.
+		rest := pick(&b[0], hash, pick(&b[1], hash, pick(&b[2], hash, pick(&b[3], hash, 0))))
+		number := rest - r.prints[i].More - 1
+		if r.numbers[i] = uint32(number); number >= unknown {
+			r.numbers[i], r.todo[uint8(r.left)] = unknown, uint8(i)
+			r.left++
+		}
+	}
 }
 
 // pick compiles to a conditional move.
@@ -106,10 +120,10 @@ func pick(s *slot, hash, otherwise uint64) uint64 {
 	return otherwise
 }
 
-// seek returns the first slot from i on that has a scrambled print, or else is empty.
+// seek returns the first slot from i on that has a print, or else is empty.
 func (t *table) seek(i int, p shape.Print) int {
 	for ; ; i++ {
-		if s := t.at(i); s.rest == 0 || s.hash == p.Word && uint32(s.rest>>32) == p.More {
+		if s := t.at(i); s.rest == 0 || s.hash == p.Hash && s.rest&^(1<<32-1) == p.More {
 			return i
 		}
 	}
@@ -124,12 +138,12 @@ func one(b bool) int {
 
 // first is seek from the print's home. It passes over slots by arithmetic, not by a branch on each.
 func (t *table) first(p shape.Print) int {
-	for i := home(p.Word, len(t.buckets)); ; i = (i + 1) & (len(t.buckets) - 1) {
+	for i := home(p.Hash, len(t.buckets)); ; i = (i + 1) & (len(t.buckets) - 1) {
 		b := &t.buckets[i]
-		past0 := one(b[0].rest != 0) & one(b[0].hash != p.Word)
-		past1 := one(b[1].rest != 0) & one(b[1].hash != p.Word) & past0
-		past2 := one(b[2].rest != 0) & one(b[2].hash != p.Word) & past1
-		if one(b[3].rest != 0)&one(b[3].hash != p.Word)&past2 == 0 {
+		past0 := one(b[0].rest != 0) & one(b[0].hash != p.Hash)
+		past1 := one(b[1].rest != 0) & one(b[1].hash != p.Hash) & past0
+		past2 := one(b[2].rest != 0) & one(b[2].hash != p.Hash) & past1
+		if one(b[3].rest != 0)&one(b[3].hash != p.Hash)&past2 == 0 {
 			return t.seek(4*i+past0+past1+past2, p)
 		}
 	}
@@ -147,7 +161,12 @@ func (t *table) remove(hole int) {
 }
 
 // capacity returns how many entries some buckets take.
-func capacity(buckets int) int { return 13 * buckets / 4 }
+func capacity(buckets int) int {
+	if buckets <= roomyBuckets {
+		return 2 * buckets
+	}
+	return 13 * buckets / 4
+}
 
 func (t *table) sparse(entries int) bool {
 	return len(t.buckets) > smallBuckets && sparseRatio*entries < len(t.buckets)

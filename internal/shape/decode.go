@@ -115,8 +115,10 @@ func (d *decoder) elements(n *node, p unsafe.Pointer, count int) {
 	case n.flat:
 		d.flat(n, p, count)
 	case n.kind == kindString:
-		for i := range count {
-			*(*string)(n.at(p, i)) = d.string()
+		for texts := unsafe.Slice((*string)(p), count); len(texts) > 0; {
+			if texts = texts[d.shortStrings(texts):]; len(texts) > 0 {
+				texts[0], texts = d.string(), texts[1:]
+			}
 		}
 	default:
 		for i := 0; i < count && d.err == nil; i++ {
@@ -161,6 +163,24 @@ func (d *decoder) value(n *node, p unsafe.Pointer) {
 	default:
 		d.reference(n, p)
 	}
+}
+
+// shortStrings decodes strings for as long as they fit the current block, and counts them.
+// It copies a fixed number of bytes for each, of which the next overwrites the excess.
+func (d *decoder) shortStrings(texts []string) (count int) {
+	const most = 16
+	src, text, read, used := d.src, d.text, d.read, d.textUsed
+	for ; count < len(texts) && read+most < len(src) && used+most <= len(text); count++ {
+		from, to := (*[1 + most]byte)(src[read:]), (*[most]byte)(text[used:])
+		n := int(from[0])
+		if n > most {
+			break
+		}
+		*to = [most]byte(from[1:])
+		texts[count], read, used = unsafe.String(&to[0], n), read+1+n, used+n
+	}
+	d.read, d.textUsed = read, used
+	return count
 }
 
 func (d *decoder) string() string {

@@ -62,10 +62,7 @@ func (e *encoder) elements(out []byte, n *node, p unsafe.Pointer, count int) []b
 	case n.flat:
 		return append(out, n.bytes(p, count)...)
 	case n.kind == kindString:
-		for _, s := range unsafe.Slice((*string)(p), count) {
-			out = appendString(out, s)
-		}
-		return out
+		return appendStrings(out, unsafe.Slice((*string)(p), count))
 	}
 	for i := 0; i < count && e.err == nil; i++ {
 		out = e.value(out, n, n.at(p, i))
@@ -75,6 +72,23 @@ func (e *encoder) elements(out []byte, n *node, p unsafe.Pointer, count int) []b
 
 func appendString(out []byte, s string) []byte {
 	return append(binary.AppendUvarint(out, uint64(len(s))), s...)
+}
+
+func appendStrings(out []byte, texts []string) []byte {
+	for _, s := range texts {
+		if at := len(out); uint(len(s)-4) <= shortText-4 && cap(out)-at > shortText {
+			// For the length of a word, a call would cost more than the copy.
+			n, room := uint(len(s)), (*[1 + shortText]byte)(out[at:cap(out)])
+			room[0] = byte(n)
+			binary.LittleEndian.PutUint32(room[1:], four(s, 0))
+			binary.LittleEndian.PutUint32(room[1+n/8*4:], four(s, n/8*4))
+			binary.LittleEndian.PutUint32(room[n-3:], four(s, n-4))
+			out = out[:at+1+len(s)]
+		} else {
+			out = appendString(out, s)
+		}
+	}
+	return out
 }
 
 // value encodes a value that is not flat.

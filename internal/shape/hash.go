@@ -14,10 +14,10 @@ import (
 
 // Checkpoints store state by hash, so this definition must never change.
 //
-// A key that is one string hashes to its XXH3. Any other is laid out as its
-// canonical leaves, little-endian and without padding: an int takes 8 bytes, a
-// string is its XXH3, a time is 8 bytes of Unix seconds and 4 of nanoseconds.
-// The bytes are cut into 64-bit words, the last filled with zeros, and from
+// A string of over 11 bytes hashes to its XXH3, and a shorter one as in hashText. Any
+// other key is laid out as its canonical leaves, little-endian and without padding: an
+// int takes 8 bytes, a string is its hash, a time is 8 bytes of Unix seconds and 4 of
+// nanoseconds. The bytes are cut into 64-bit words, the last filled with zeros, and from
 // h = 0 each word gives h = mix(h ^ word).
 
 // spread is the multiplier that picks a key group. It was searched for, so that keys a
@@ -109,7 +109,7 @@ func Hash[K comparable](key *Key, k K) uint64 {
 func (key *Key) hash(p unsafe.Pointer) uint64 {
 	switch {
 	case key.text:
-		return xxh3.HashString(*(*string)(unsafe.Add(p, key.leaves[0].offset)))
+		return hashText(*(*string)(unsafe.Add(p, key.leaves[0].offset)))
 	case key.dense:
 		return hashBytes(key.root.bytes(p, 1))
 	}
@@ -138,7 +138,7 @@ func (key *Key) hashLeaves(start unsafe.Pointer) uint64 {
 		var value uint64
 		switch {
 		case l.kind == kindString:
-			value = xxh3.HashString(*(*string)(p))
+			value = hashText(*(*string)(p))
 		case l.kind == kindInt && l.bits > 8*l.size:
 			value = uint64(loadInt(p, size))
 		case l.kind <= kindUint:
@@ -208,12 +208,32 @@ func (key *Key) groups(first unsafe.Pointer, stride uintptr, groups []uint8) {
 		var hashes [32]uint64
 		for from := 0; from < len(groups); from += len(hashes) {
 			run := hashes[:min(len(hashes), len(groups)-from)]
-			key.hashAll(unsafe.Add(first, uintptr(from)*stride), stride, run)
+			key.routeAll(unsafe.Add(first, uintptr(from)*stride), stride, run)
 			for i, hash := range run {
 				groups[from+i] = uint8(hash >> 56)
 			}
 		}
 	}
+}
+
+// RouteLeading is HashLeading for a caller that reads only the top byte of each hash.
+func RouteLeading[T any, K comparable](key *Key, records []T, hashes []uint64) {
+	if !key.text {
+		HashLeading[T, K](key, records, hashes)
+		return
+	}
+	key.checkLeads(reflect.TypeFor[T]())
+	key.routeAll(unsafe.Pointer(unsafe.SliceData(records)), unsafe.Sizeof(records[0]), hashes[:len(records)])
+}
+
+// routeAll is hashAll for such a caller.
+func (key *Key) routeAll(first unsafe.Pointer, stride uintptr, hashes []uint64) {
+	if !key.text {
+		key.hashAll(first, stride, hashes)
+		return
+	}
+	key.touch(first, stride, len(hashes))
+	groupTexts(unsafe.Add(first, key.leaves[0].offset), stride, hashes)
 }
 
 // hashAll hashes the keys with which some records start.
@@ -223,7 +243,7 @@ func (key *Key) hashAll(first unsafe.Pointer, stride uintptr, hashes []uint64) {
 		start, hashes := unsafe.Add(first, uintptr(from)*stride), hashes[from:min(from+run, len(hashes))]
 		if key.touch(start, stride, len(hashes)); key.text && key.leaves[0].offset == 0 {
 			for i := range hashes {
-				hashes[i] = xxh3.HashString(*(*string)(unsafe.Add(start, uintptr(i)*stride)))
+				hashes[i] = hashText(*(*string)(unsafe.Add(start, uintptr(i)*stride)))
 			}
 			continue
 		}

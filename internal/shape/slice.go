@@ -73,3 +73,18 @@ func assign[T any](dst, src Slice) {
 	}
 	copy(Typed[T](dst), Typed[T](src))
 }
+
+// Grown returns a copy of s with room for n in all. The collector reads the whole of an
+// array that holds pointers, and a fresh page that is read before it is written faults
+// twice, the second time stopping the other cores. So such an array is written first.
+func Grown[T any](s []T, n int) []T {
+	const page = 4096
+	grown := make([]T, len(s), n)
+	if size := uintptr(n) * unsafe.Sizeof(s[0]); size > 8*page && !RecordOf[T]().Flat {
+		for at := uintptr(0); at < size; at += page {
+			*(*byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(grown)), at)) = 0
+		}
+	}
+	copy(grown, s)
+	return grown
+}

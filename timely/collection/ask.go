@@ -45,7 +45,7 @@ func (s *spreader[K, V, E]) askAlongAdded() {
 		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
 		s.backward.locate(hashes, keys, ids)
 		for i, added := range run {
-			searches, _ := s.searches.Put(hashes[i], added.Key)
+			searches, _ := s.searches.Put(added.Key)
 			switch *searches++; {
 			case *searches == mostSearches:
 				s.ask(added.Key, s.backward.present(hashes[i], ids[i], &s.edgesRead)...)

@@ -95,16 +95,16 @@ type hub struct {
 }
 
 // track notes changes that are about to be stored, and returns the key's tree if it has one.
-func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id number, hash uint64, k K, changes []entry[V]) *btree.BTree {
+func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id number, k K, changes []entry[V]) *btree.BTree {
 	size := len(h.cellsOf(id))
-	if size < hubSize && (hs.byKey.Len() == 0 || hs.byKey.Find(hash, k) == nil) {
+	if size < hubSize && (hs.byKey.Len() == 0 || hs.byKey.Find(k) == nil) {
 		return nil
 	}
-	hub, _ := hs.byKey.Put(hash, k)
+	hub, _ := hs.byKey.Put(k)
 	if hub.tree == nil {
 		if hub.reads++; hub.reads < hubReads {
 			if len(changes) > size/hubReads+hubReads {
-				hs.byKey.Delete(hash, k) // a bulk change pays for its own reading
+				hs.byKey.Delete(k) // a bulk change pays for its own reading
 			}
 			return nil
 		}
@@ -113,7 +113,7 @@ func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id number, hash uin
 	}
 	tree := hub.tree
 	if rank.add(tree, changes); tree.Len() < hubSize/2 {
-		hs.byKey.Delete(hash, k)
+		hs.byKey.Delete(k)
 	}
 	return tree
 }

@@ -85,7 +85,7 @@ func (r *reducer[K, V, O]) process(t timely.Time, w *workspace[K, V]) {
 func (r *reducer[K, V, O]) valuesAt(t timely.Time, w *workspace[K, V], i int, x *reduction[V, O]) []entry[V] {
 	h, id, changes := r.in.of(w.hashes[i]), w.ids[i], w.of(i)
 	if r.rank != nil {
-		if tree := r.hubs.track(r.rank, h, id, w.hashes[i], w.keys[i], changes); tree != nil {
+		if tree := r.hubs.track(r.rank, h, id, w.keys[i], changes); tree != nil {
 			x.gathered = r.firstOfHub(t, tree, x.gathered[:0])
 			return x.gathered
 		}

@@ -15,6 +15,7 @@ type aligned[K comparable, V, A any] struct {
 	fold   func(*A, V)
 	send   sender[K, A]
 	slider slider[K, A]
+	hashes [run]uint64
 	// touched is what the epoch has changed, if there are early results.
 	touched exchange.Table[touch[K], uint64]
 }
@@ -48,7 +49,9 @@ func (k Kind) firstAfter(at Instant) Instant {
 	return (at - k.size + k.step).floor(k.step)
 }
 
-func (o *aligned[K, V, A]) add(batch []keyed[K, V], hashes []uint64) {
+func (o *aligned[K, V, A]) add(batch []keyed[K, V]) {
+	hashes := o.hashes[:len(batch)]
+	exchange.HashLeading(o.panes.key, batch, hashes)
 	for len(batch) > 0 {
 		span, n := o.paneOf(batch[0].Time), 1
 		for n < len(batch) && batch[n].Time >= span.Start && batch[n].Time < span.End {
@@ -71,7 +74,7 @@ func (o *aligned[K, V, A]) addTo(p *pane[K, A], batch []keyed[K, V], hashes []ui
 	}
 	if o.early {
 		for i, hash := range hashes {
-			kept, _ := o.touched.Put(hash+uint64(p.start)*0x9e3779b97f4a7c15, touch[K]{batch[i].Value.Key, p.start})
+			kept, _ := o.touched.Put(touch[K]{batch[i].Value.Key, p.start})
 			*kept = hash
 		}
 	}
@@ -113,14 +116,14 @@ func (o *aligned[K, V, A]) sendEarly(open Instant) {
 		hash uint64
 	}
 	changes := make([]change, 0, o.touched.Len())
-	for t, hash := range o.touched.All() {
-		changes = append(changes, change{t, *hash})
+	for n, t := range o.touched.Keys() {
+		changes = append(changes, change{t, o.touched.Values()[n]})
 	}
 	o.touched.Clear()
 	slices.SortFunc(changes, func(a, b change) int { return cmp.Compare(a.pane, b.pane) })
 	var unsent exchange.Table[K, Instant] // the start of each key's next window
 	for _, c := range changes {
-		next, added := unsent.Put(c.hash, c.key)
+		next, added := unsent.Put(c.key)
 		if added {
 			*next = open
 		}

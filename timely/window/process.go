@@ -144,8 +144,8 @@ type processor[K comparable, V, S, U any] struct {
 	tied    []V
 }
 
-func (p *processor[K, V, S, U]) add(batch []keyed[K, V], hashes []uint64) {
-	for i, number := range find(p.store, batch, hashes) {
+func (p *processor[K, V, S, U]) add(batch []keyed[K, V]) {
+	for i, number := range find(p.store, batch) {
 		e := &batch[i]
 		p.store.edit(number).events.push(Event[V]{e.Value.Value, e.Time})
 		p.store.arm(number, e.Time+1)

@@ -78,7 +78,7 @@ func (b *backlog[T]) next() Instant {
 // An alarm asks for an entry of a store once the watermark reaches a time.
 type alarm struct {
 	at    Instant
-	entry int32
+	entry uint32
 }
 
 // alarms is a radix heap: bucket b has the alarms whose time first differs from now

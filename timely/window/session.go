@@ -15,7 +15,7 @@ type sessions[K comparable, V, A any] struct {
 	fold    func(*A, V)
 	merge   func(*A, *A)
 	send    sender[K, A]
-	touched []int32           // entries, if there are early results
+	touched []uint32          // entries, if there are early results
 	joined  Event[session[A]] // here so that it does not escape for each result
 }
 
@@ -51,8 +51,8 @@ func newSessions[K comparable, V, A any](v *timely.Vertex, key *exchange.Key[K],
 	return &sessions[K, V, A]{Kind: kind, store: newStore(v, key, (*openSessions[A]).due), fold: fold, merge: merge, send: send}
 }
 
-func (o *sessions[K, V, A]) add(batch []keyed[K, V], hashes []uint64) {
-	for i, number := range find(o.store, batch, hashes) {
+func (o *sessions[K, V, A]) add(batch []keyed[K, V]) {
+	for i, number := range find(o.store, batch) {
 		s, at := o.store.edit(number), batch[i].Time
 		latest, end := &s.latest, at+o.gap
 		if o.early && !latest.Value.fresh {
@@ -137,12 +137,12 @@ func (o *sessions[K, V, A]) closeSeveral(k K, s *openSessions[A], watermark Inst
 	return false
 }
 
-func (o *sessions[K, V, A]) sendEarly(number int32, watermark Instant) {
-	e := &o.store.entries[number]
+func (o *sessions[K, V, A]) sendEarly(number uint32, watermark Instant) {
+	k, e := o.store.at(number)
 	s := &e.state
 	preview := func(session *Event[session[A]]) {
 		if session.Value.fresh && session.Value.end > watermark {
-			o.sendSession(e.key, session, true)
+			o.sendSession(k, session, true)
 		}
 		session.Value.fresh = false
 	}

@@ -114,8 +114,8 @@ func (s Stream[T]) Concat(other Stream[T]) Stream[T] {
 
 // An operator is a vertex that works through a keyed stream one epoch at a time.
 type operator[K comparable, V any] interface {
-	// add takes events of the epoch, with the hashes of their keys.
-	add(batch []keyed[K, V], hashes []uint64)
+	// add takes up to a run of the epoch's events.
+	add(batch []keyed[K, V])
 	// complete ends an epoch that had events or raised the watermark.
 	complete(previous, watermark Instant)
 }
@@ -130,15 +130,13 @@ func operate[K comparable, V, U any](in Keyed[K, V], name string, build func(*ti
 	outlet := scope.AddOutput[U](stage)
 	stage.Build(func(v *timely.Vertex) {
 		op, watermark, raised := build(v, key, outlet.Open(v)), keepWatermark(v, scope.Replicated), Beginning
-		var hashes [run]uint64
 		events.OnRecv(v, func(t timely.Time, batch []keyed[K, V]) error {
 			if *watermark == End {
 				return errEnded
 			}
 			for len(batch) > 0 {
 				n := min(len(batch), run)
-				exchange.HashLeading(key, batch[:n], hashes[:n])
-				op.add(batch[:n], hashes[:n])
+				op.add(batch[:n])
 				batch = batch[n:]
 			}
 			v.NotifyAt(t)

@@ -51,8 +51,8 @@ func (o *tenancy[K, V]) send(record timely.Pair[K, V], weight int64) {
 	o.out.Send(collection.Change[K, V]{Key: record.Key, Value: record.Value, Weight: weight})
 }
 
-func (o *tenancy[K, V]) add(batch []keyed[timely.Pair[K, V], struct{}], hashes []uint64) {
-	for i, number := range find(o.store, batch, hashes) {
+func (o *tenancy[K, V]) add(batch []keyed[timely.Pair[K, V], struct{}]) {
+	for i, number := range find(o.store, batch) {
 		span, changes := o.span(batch[i].Time), o.store.edit(number)
 		if changes.push(Event[int64]{-1, span.End}); span.Start == Beginning {
 			o.send(batch[i].Value.Key, 1)
@@ -112,9 +112,9 @@ func (v *version[V]) due() Instant {
 	return v.Time + 1
 }
 
-func (o *table[K, V]) add(batch []keyed[K, V], hashes []uint64) {
+func (o *table[K, V]) add(batch []keyed[K, V]) {
 	epoch := o.vertex.Now().Epoch
-	for i, number := range find(o.store, batch, hashes) {
+	for i, number := range find(o.store, batch) {
 		k, next, old := batch[i].Value.Key, Event[V]{batch[i].Value.Value, batch[i].Time}, o.store.edit(number)
 		if old.known && (next.Time < old.Time || next.Time == old.Time && epoch == old.epoch && o.order(next.Value, old.Value) <= 0) {
 			continue

@@ -55,7 +55,7 @@ func newJob[ID comparable, V, E, M any](program *Program[ID, V, E, M], key *exch
 ) *job[ID, V, E, M] {
 	j := &job[ID, V, E, M]{program: program, host: v, ordinals: make([][]uint32, v.Workers()), offsets: []int{0}}
 	j.post = post[ID, M]{worker: v.Worker(), out: out, open: make([]parcel[ID, M], v.Workers()), combine: program.Combine}
-	j.own.key, j.post.targets.key = key, key
+	j.post.key = key
 	j.vertex.post, j.vertex.shared = &j.post, channels
 	return j
 }
@@ -226,7 +226,7 @@ func (j *job[ID, V, E, M]) compute(superstep int) {
 
 // bytes estimates the job's largest parts, without what their elements point to.
 func (j *job[ID, V, E, M]) bytes() int {
-	return j.own.table.Bytes() + j.post.targets.table.Bytes() + size(j.own.ids) + size(j.post.targets.ids) + size(j.values) +
+	return j.own.table.Bytes() + j.post.targets.table.Bytes() + size(j.values) +
 		size(j.offsets) + size(j.targets) + size(j.edgeValues) + size(j.inboxes) + size(j.messages) + size(j.post.addresses) + size(j.post.slots)
 }
 

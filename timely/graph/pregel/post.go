@@ -36,6 +36,7 @@ type slot[M any] struct {
 type post[ID comparable, M any] struct {
 	worker    int
 	out       *timely.Output[parcel[ID, M]]
+	key       *exchange.Key[ID]
 	targets   numbering[ID]
 	addresses []address       // by target
 	open      []parcel[ID, M] // by worker
@@ -53,7 +54,7 @@ type post[ID comparable, M any] struct {
 func (p *post[ID, M]) number(ids []ID) []uint32 {
 	numbers := p.targets.number(ids)
 	for _, id := range p.targets.ids[len(p.addresses):] {
-		worker := exchange.Owner(exchange.Group(p.targets.key.Hash(id)), len(p.open))
+		worker := exchange.Owner(exchange.Group(p.key.Hash(id)), len(p.open))
 		open := &p.open[worker]
 		p.addresses = append(roomy(p.addresses), address{uint32(worker), uint32(open.First + len(open.IDs))})
 		if open.IDs = append(open.IDs, id); len(open.IDs) == parcelLength {
@@ -66,10 +67,13 @@ func (p *post[ID, M]) number(ids []ID) []uint32 {
 	return numbers
 }
 
+// sortRun is how many letters are sorted together, so that their cache misses overlap.
+const sortRun = 256
+
 func (p *post[ID, M]) send(targets []uint32, message M) {
 	queue := p.queue
 	for _, target := range targets {
-		if queue = append(queue, letter[M]{message, target}); len(queue) == prefetchRun {
+		if queue = append(queue, letter[M]{message, target}); len(queue) == sortRun {
 			p.sort(queue)
 			queue = queue[:0]
 		}

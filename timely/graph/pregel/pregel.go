@@ -7,7 +7,7 @@
 // Each epoch's edges are a whole graph, computed from scratch. For answers that
 // follow changes to one graph, see packages collection and graph.
 //
-// A worker holds up to 2^32 - 1 vertices, and as many distinct targets. Messages
+// A worker holds up to 1.7 billion vertices, and as many distinct targets. Messages
 // are kept for a superstep; with a combiner, only one for each worker and target.
 package pregel
 
