@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/progress"
 	"github.com/gyre/gyre/scope"
 )
@@ -22,6 +23,7 @@ func Constant[T any](l *Context, outer scope.Stream[T]) scope.Stream[T] {
 	}
 	entered, stage := Enter(l, outer), scope.NewStage(l.inside, "constant")
 	inlet, outlet := scope.AddInput(stage, entered, exchange.Pipeline[T]()), scope.AddOutput[T](stage)
+	opaque.Open(stage).KeepsOuterTime = true
 	pulses := l.follow(stage)
 	stage.Build(func(v *scope.Vertex) {
 		v.Stateless()

@@ -119,6 +119,7 @@ func EnterAt[T any](l *Context, outer scope.Stream[T], iteration func(T) int) sc
 	entered := Enter(l, outer)
 	stage := scope.NewStage(l.inside, "delay")
 	inlet, outlet := scope.AddInput(stage, entered, exchange.Pipeline[T]()), scope.AddOutput[T](stage)
+	opaque.Open(stage).KeepsOuterTime = true
 	pulse := l.newPulse(stage)
 	stage.Build(func(v *scope.Vertex) {
 		v.Stateless()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/opaque"
 	"github.com/gyre/gyre/scope"
 )
 
@@ -26,6 +27,7 @@ func Until[M any](l *Context, measures scope.Stream[M], done func(rounds int, me
 		return
 	}
 	stage := scope.NewStage(l.inside, "until").On(1)
+	opaque.Open(stage).KeepsTime = true
 	inlet, outlet := scope.AddInput(stage, measures, exchange.Gather[M]()), scope.AddOutput[again](stage)
 	stage.Build(func(v *scope.Vertex) {
 		v.Stateless()
@@ -70,6 +72,7 @@ type Variable[T any] struct {
 // outside the loop. It must be set once.
 func NewVariable[T any](l *Context, initial scope.Stream[T]) *Variable[T] {
 	x := &Variable[T]{loop: l, feedback: NewFeedback[T](l), stage: scope.NewStage(l.inside, "variable")}
+	opaque.Open(x.stage).KeepsTime = true
 	x.current = Enter(l, initial).Concat(x.feedback.Stream())
 	x.onward, x.last = scope.AddOutput[T](x.stage), scope.AddOutput[T](x.stage)
 	return x

@@ -58,7 +58,8 @@ func (r *recount) check(open uint64) error {
 		}
 		if now := r.again.Take(t); now != then {
 			return fmt.Errorf("epoch %d was shown with %d records, and has %s after a process was lost: "+
-				"if a source does not replay the same epochs, or results vary from run to run, read them with Durable or Deliver",
+				"if a source does not replay the same epochs, or results vary from run to run, read them with Durable or Deliver; "+
+				"for sums of floats that do not vary, use timely.Sum or exact.Sum",
 				t.Epoch, then.Records, now.unlike(then))
 		}
 	}

@@ -2,6 +2,7 @@ package timely_test
 
 import (
 	"context"
+	"slices"
 	"testing"
 
 	"github.com/gyre/gyre/exchange"
@@ -207,4 +208,48 @@ func TestARescaleThatCannotMoveWaitingRecordsLeavesTheComputationRunning(t *test
 	got, err := kept.At(ctx, c.Advance())
 	check(t, err)
 	wantRecords(t, got, upTo(10))
+}
+
+// Records come in another order on replay, which rounding shows.
+func TestOnlyExactSumsOfFloatsAreTheSameOnReplay(t *testing.T) {
+	type pair = timely.Pair[int, float64]
+	add := func(total *float64, x float64) { *total += x }
+	for name, sum := range map[string]func(timely.Stream[pair]) timely.Stream[pair]{
+		"exact": timely.Sum[int],
+		"plain": func(in timely.Stream[pair]) timely.Stream[pair] { return timely.Aggregate(in, add, add) },
+	} {
+		store, sim, values := checkpoint.Memory(), worker.NewSimulation(1), []pair{{0, 0.1}, {0, 0.2}, {0, 0.3}}
+		join := func(process int) *timely.Computation {
+			g := timely.NewGraph()
+			timely.Collect(sum(timely.Source(g, "values", func(v *timely.Vertex, out *timely.Output[pair]) timely.Pull {
+				v.Stateless()
+				return func(epoch uint64) (timely.Status, error) {
+					if epoch == 0 && v.Worker() == 0 {
+						out.SendAll(values)
+					}
+					if epoch == 0 {
+						return timely.EndOfEpoch, nil
+					} else if values[0].Value == 0.1 {
+						return timely.Idle, nil
+					}
+					return timely.Done, nil
+				}
+			})))
+			config := onRequest(store, 1)
+			config.Simulation, config.Cluster = sim, exchange.Cluster{Hosts: make([]string, 2), Process: process}
+			return start(t, g, config)
+		}
+		survivor, victim := join(0), join(1)
+		settle(timely.Config{Simulation: sim})
+		ended, cancel := context.WithCancel(t.Context())
+		cancel()
+		wantError(t, victim.Suspend(ended), "canceled")
+		slices.Reverse(values)
+		join(1)
+		if err := survivor.Wait(bounded(t)); name == "exact" {
+			check(t, err)
+		} else {
+			wantError(t, err, "as many with other contents", "timely.Sum")
+		}
+	}
 }

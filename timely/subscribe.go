@@ -17,7 +17,8 @@ import (
 // No epoch is given twice while the process lasts. A process that restarts is given
 // those after the checkpoint again: for output that must not repeat, use [Deliver].
 // So too with a source that ends epochs by the clock: if another process is lost and an
-// epoch that was given runs again with other records, the computation fails.
+// epoch that was given runs again with other records, the computation fails. Floats that
+// were added in another order count as other records; those from [Sum] never differ.
 func Subscribe[T any](in Stream[T], each func(epoch uint64, records []T) error) *Probe {
 	return subscribe(in, "subscribe", exchange.Gather[T](), func(*Vertex) func(uint64, []T) error { return each })
 }

@@ -246,6 +246,7 @@ func (w *worker) petition() {
 					return
 				}
 			}
+			p.recordFinish()
 			c.over = true
 			p.tellAll(dismissTag, nil)
 		}

@@ -82,6 +82,9 @@ func Start(ctx context.Context, g *scope.Graph, config api.Config, hooks Hooks) 
 	j.ctx, j.cancel = context.WithCancelCause(ctx)
 	j.release = context.AfterFunc(ctx, func() { j.Stop(context.Cause(ctx)) })
 	if err := j.attempt(nil); err != nil {
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = j.explainAbsence(err)
+		}
 		j.release()
 		j.cancel(err)
 		return nil, err
@@ -153,6 +156,8 @@ func (j *Job) follow(p *attempt) {
 	case err != nil && j.recovers(err):
 		if err = j.retry(p, err); err == nil {
 			return
+		} else if p.finishedAnyway() {
+			err = nil
 		}
 	}
 	j.end(err)

@@ -19,6 +19,11 @@ func (g *Graph) Finish() error {
 		if len(g.mistakes) == 0 {
 			g.rank()
 		}
+		if len(g.mistakes) == 0 {
+			for _, check := range g.checks {
+				check()
+			}
+		}
 	}
 	const most = 10
 	return errors.Join(g.mistakes[:min(len(g.mistakes), most)]...)

@@ -1,5 +1,5 @@
 // Package plan holds the untyped logical graph: what package scope builds and
-// package worker expands.
+// package engine expands.
 package plan
 
 import (
@@ -29,6 +29,7 @@ type Graph struct {
 	Clock vertex.EpochClock
 
 	mistakes []error
+	checks   []func()
 	names    map[string]int
 	finished bool
 }
@@ -76,6 +77,9 @@ type Stage struct {
 	Everywhere bool
 	// KeepsTime is set if it is known to send only at the times of the records that it gets.
 	KeepsTime bool
+	// KeepsOuterTime is set if it sends only at the times of its first input's records, but for
+	// the innermost counter.
+	KeepsOuterTime bool
 	// Internal is set if it belongs to the checkpoint protocol, not to the dataflow.
 	Internal bool
 	Inputs   []*Connector
@@ -121,6 +125,17 @@ func New() *Graph {
 
 // Refuse records a mistake, which Finish reports with the user's file and line.
 func (g *Graph) Refuse(err error) { g.refuseAt(Site(), err) }
+
+// CheckLater has Finish refuse the graph, with the user's present file and line, if check
+// fails. By then every feedback is connected, and there is no other mistake.
+func (g *Graph) CheckLater(check func() error) {
+	site := Site()
+	g.checks = append(g.checks, func() {
+		if err := check(); err != nil {
+			g.refuseAt(site, err)
+		}
+	})
+}
 
 func (g *Graph) refuseAt(site string, err error) {
 	g.mistakes = append(g.mistakes, fmt.Errorf("%s: %w", site, err))

@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
+	"slices"
 )
 
 // An Attempt is the right to write to a store, until the next one is claimed.
@@ -25,8 +27,24 @@ var errForeign = errors.New("the checkpoint store does not hold this run's claim
 
 func (a Attempt) claimText() []byte { return fmt.Appendf(nil, "%016x\n", a.ID) }
 
-// claim takes the first free attempt number above after. Claims are never deleted, so
-// no number is given twice, however long a process sleeps between two steps.
+// keptClaims is how many of the newest claims stay in a store.
+const keptClaims = 32
+
+// dropClaims deletes old claims, once a manifest of this attempt is published. It goes from
+// the oldest up, so an attempt loses its own claim before the one that fences it.
+func (a Attempt) dropClaims(ctx context.Context, store Store, objects listing) error {
+	for _, name := range slices.Sorted(maps.Keys(objects)) {
+		if o := parseName(name); o.kind == "attempt" && !o.partial && o.number+keptClaims <= a.Number {
+			if err := store.Delete(ctx, name); err != nil {
+				return fmt.Errorf("deleting an old claim on the checkpoint store: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// claim takes the first free attempt number above after. A process that has slept since it
+// looked may get one that was deleted, and then finds a later attempt's manifest.
 func claim(ctx context.Context, store Store, after uint64) (Attempt, error) {
 	for a := (Attempt{Number: after + 1, ID: rand.Uint64()}); ; a.Number++ {
 		err := create(ctx, store, attemptName(a.Number), a.claimText())
@@ -63,6 +81,7 @@ func holds(ctx context.Context, store Store, name string, data []byte) (bool, er
 // Check returns nil if a is still the store's newest attempt, and an error that matches
 // [ErrFenced] if a later one has begun.
 func (a Attempt) Check(ctx context.Context, store Store) error {
+	// The order of these reads is the reverse of that in which claims are deleted.
 	err := store.ReadAt(ctx, attemptName(a.Number+1), make([]byte, 1), 0)
 	if err == nil || errors.Is(err, io.EOF) {
 		return a.fenced()
@@ -71,10 +90,21 @@ func (a Attempt) Check(ctx context.Context, store Store) error {
 		if ours, err = holds(ctx, store, attemptName(a.Number), a.claimText()); ours {
 			return nil
 		} else if err == nil {
-			return errForeign
+			return a.explainLoss(ctx, store)
 		}
 	}
 	return fmt.Errorf("checking the claim on the checkpoint store: %w", err)
+}
+
+// explainLoss says why the attempt's claim is not in the store.
+func (a Attempt) explainLoss(ctx context.Context, store Store) error {
+	objects, err := list(ctx, store)
+	if err != nil {
+		return err
+	} else if objects.highest("attempt") >= a.Number+keptClaims {
+		return a.fenced()
+	}
+	return errForeign
 }
 
 func (a Attempt) fenced() error {
@@ -102,4 +132,19 @@ func Join(ctx context.Context, store Store, a Attempt) (*Checkpoint, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// Finish records that the attempt has run its job to the end, and committed all output.
+func (a Attempt) Finish(ctx context.Context, store Store) error {
+	return create(ctx, store, finishedName(a.Number), a.claimText())
+}
+
+// Finished returns the number of the store's newest attempt if that called [Attempt.Finish],
+// and otherwise 0.
+func Finished(ctx context.Context, store Store) (uint64, error) {
+	objects, err := list(ctx, store)
+	if number := objects.highest("finished"); number == objects.highest("attempt") {
+		return number, err
+	}
+	return 0, err
 }

@@ -70,6 +70,9 @@ func Open(ctx context.Context, store Store) (*Log, *Checkpoint, error) {
 	if err := l.collect(ctx); err != nil {
 		return nil, nil, err
 	}
+	if err := attempt.dropClaims(ctx, store, objects); err != nil {
+		return nil, nil, err
+	}
 	c, err := l.chain.checkpoint(store)
 	return l, c, err
 }

@@ -42,18 +42,19 @@ const requests = 8
 // that is still being written. Those that a crash leaves are cleaned up.
 const Partial = ".partial-"
 
-func attemptName(number uint64) string { return fmt.Sprintf("gyre-attempt-%010d", number) }
-func manifestName(seq uint64) string   { return fmt.Sprintf("gyre-manifest-%012d", seq) }
-func (s segment) name() string         { return fmt.Sprintf("gyre-segment-%010d-%016x", s.attempt, s.id) }
+func attemptName(number uint64) string  { return fmt.Sprintf("gyre-attempt-%010d", number) }
+func finishedName(number uint64) string { return fmt.Sprintf("gyre-finished-%010d", number) }
+func manifestName(seq uint64) string    { return fmt.Sprintf("gyre-manifest-%012d", seq) }
+func (s segment) name() string          { return fmt.Sprintf("gyre-segment-%010d-%016x", s.attempt, s.id) }
 
 // An object is the parsed name of something that this package wrote.
 type object struct {
-	kind    string // "attempt", "manifest" or "segment"; empty if it is not ours
+	kind    string // "attempt", "finished", "manifest" or "segment"; empty if it is not ours
 	number  uint64 // a manifest's sequence number, else the attempt's number
 	partial bool
 }
 
-var objectName = regexp.MustCompile(`^gyre-(?:(attempt)-(\d{10})|(manifest)-(\d{12})|(segment)-(\d{10})-[0-9a-f]{16})(` +
+var objectName = regexp.MustCompile(`^gyre-(?:(attempt|finished)-(\d{10})|(manifest)-(\d{12})|(segment)-(\d{10})-[0-9a-f]{16})(` +
 	regexp.QuoteMeta(Partial) + `[0-9a-f]{16})?$`)
 
 func parseName(name string) object {

@@ -68,7 +68,7 @@ func (l *Log) sweep(objects listing) {
 		switch o := parseName(name); o.kind {
 		case "manifest":
 			old = o.number <= l.chain.seq()
-		case "segment":
+		case "segment", "finished":
 			old = o.number < l.Attempt().Number
 		case "attempt":
 			old = o.partial && o.number <= l.Attempt().Number
