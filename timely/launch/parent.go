@@ -97,18 +97,19 @@ func runLocal(ctx context.Context, flags Flags, program Program) (err error) {
 // rootCause picks the error to report, from process 0's own, the one that came
 // first, and each child's.
 func rootCause(ctx context.Context, own, first error, failures []error) error {
-	peer, blamesPeer := errors.AsType[*exchange.PeerError](own)
+	_, blamesPeer := errors.AsType[*exchange.PeerError](own)
+	cause := own
 	switch {
 	case blamesPeer && ctx.Err() != nil:
 		return context.Cause(ctx) // an interrupt reaches the children too, maybe first
-	case blamesPeer && !errors.Is(first, own):
-		return first // own may be a child's answer to being stopped
-	case blamesPeer && errors.Is(own, exchange.ErrPeerLost) && peer.Process < len(failures):
-		return cmp.Or(failures[peer.Process], own) // which says how it died
-	case own == nil, errors.Is(own, context.Canceled) && ctx.Err() == nil:
-		return first
+	case blamesPeer, own == nil, errors.Is(own, context.Canceled) && ctx.Err() == nil:
+		cause = first // own may be a child's answer to being stopped
 	}
-	return own
+	// Whichever process noticed a loss, it is the lost one's failure that says how it died.
+	if peer, ok := errors.AsType[*exchange.PeerError](cause); ok && errors.Is(cause, exchange.ErrPeerLost) && peer.Process < len(failures) {
+		return cmp.Or(failures[peer.Process], cause)
+	}
+	return cause
 }
 
 // supervise keeps a process running until it is done, and returns its failure.
