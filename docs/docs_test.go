@@ -44,7 +44,11 @@ func importable() map[string]string {
 
 var unused = regexp.MustCompile(`declared and not used|imported and not used`)
 
-// compile builds the code of some pages, given by name, and returns the complaints.
+// stop is an undefined name that ends each file. The compiler then checks types and goes no
+// further, which for generic code is a small part of the work.
+const stop = "stopAfterCheckingTypes"
+
+// compile checks the code of some pages, given by name, and returns the complaints.
 func compile(t *testing.T, pages map[string]string) (complaints []string) {
 	dir, packages := t.TempDir(), importable()
 	write := func(name, text string) {
@@ -66,7 +70,7 @@ func compile(t *testing.T, pages map[string]string) (complaints []string) {
 			if count++; p.whole != "" {
 				kind = "whole"
 			}
-			write(fmt.Sprintf("%s%d/code.go", kind, count), p.source(packages))
+			write(fmt.Sprintf("%s%d/code.go", kind, count), p.source(packages)+"\nvar _ = "+stop+"\n")
 		}
 	}
 	if count == 0 {
@@ -76,17 +80,14 @@ func compile(t *testing.T, pages map[string]string) (complaints []string) {
 	cmd := exec.CommandContext(t.Context(), "go", "build", "-gcflags=-e", "./...")
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOWORK=off")
 	out, err := cmd.CombinedOutput()
-	if err == nil {
-		return nil
-	}
-	if len(out) == 0 {
-		t.Fatal(err)
+	if !strings.Contains(string(out), stop) {
+		t.Fatalf("no code was checked: %v\n%s", err, out)
 	}
 	fragment := false
 	for line := range strings.Lines(string(out)) {
 		if strings.HasPrefix(line, "# ") {
 			fragment = strings.HasPrefix(line, "# manual/fragment")
-		} else if !strings.HasPrefix(line, "go: downloading") && (!fragment || !unused.MatchString(line)) {
+		} else if !strings.HasPrefix(line, "go: downloading") && !strings.Contains(line, stop) && (!fragment || !unused.MatchString(line)) {
 			complaints = append(complaints, strings.TrimSpace(line))
 		}
 	}
@@ -119,11 +120,16 @@ package main
 func main() { spare := 1 }
 ~
 ~go
+package main
+import "os"
+func main() {}
+~
+~go
 if true {
 ~
 `, "~", "```")
 	got := strings.Join(compile(t, map[string]string{"page.md": page}), "\n")
-	for _, want := range []string{"page.md:9: undefined: timely.Mapp", "page.md:13: declared and not used", "syntax error"} {
+	for _, want := range []string{"page.md:9: undefined: timely.Mapp", "page.md:13: declared and not used", `page.md:17: "os" imported and not used`, "syntax error"} {
 		if !strings.Contains(got, want) || strings.Contains(got, "page.md:8") {
 			t.Errorf("want %q, and nothing of line 8, in:\n%s", want, got)
 		}

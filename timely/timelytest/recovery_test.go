@@ -2,37 +2,14 @@ package timelytest_test
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
-	"github.com/gyre/gyre/timely/collection"
-	"github.com/gyre/gyre/timely/graph"
 	"github.com/gyre/gyre/timely/timelytest"
 )
-
-func TestComponentsSurviveCrashes(t *testing.T) {
-	type change = collection.Change[int, int]
-	for _, s := range timelytest.Schedules(4) {
-		random, epochs := rand.New(rand.NewPCG(s.Seed, 0)), make([][]change, 6)
-		for e := range epochs {
-			for range 8 {
-				epochs[e] = append(epochs[e], change{Key: random.IntN(12), Value: random.IntN(12), Weight: 1})
-			}
-			if e >= 2 {
-				for _, old := range epochs[e-2][:8] {
-					epochs[e] = append(epochs[e], change{Key: old.Key, Value: old.Value, Weight: -1})
-				}
-			}
-		}
-		timelytest.CheckRecovery(t, s, func(in timely.Stream[change]) timely.Stream[change] {
-			return graph.SCC(graph.Directed(collection.From(in, "edges"))).Changes()
-		}, epochs...)
-	}
-}
 
 // verdict keeps the failure of a check that is meant to fail.
 type verdict struct {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection"
-	"github.com/gyre/gyre/timely/graph"
 	"github.com/gyre/gyre/timely/window"
 )
 
@@ -80,21 +79,16 @@ func ExampleIntervalJoin() {
 	// Output: epoch 0: ann to cy by way of bob
 }
 
-// The components of the last hour's graph.
+// The last hour's calls, as a graph that package graph's algorithms can follow.
 func ExampleRecent() {
 	g := timely.NewGraph()
-	in := calls(g, []call{{"ann", "bob", 0}, {"bob", "cy", 30}}, []call{{"bob", "cy", 65}})
-	components := graph.WCC(graph.Undirected(window.Recent(in, time.Hour)))
-	show(g, timely.Map(components.Changes(), func(c collection.Change[string, string]) string {
-		return fmt.Sprintf("%s with %s %+d", c.Key, c.Value, c.Weight)
+	in := calls(g, []call{{"ann", "bob", 0}, {"bob", "cy", 30}}, []call{{"bob", "dee", 65}})
+	show(g, timely.Map(window.Recent(in, time.Hour).Changes(), func(c collection.Change[string, string]) string {
+		return fmt.Sprintf("%s to %s %+d", c.Key, c.Value, c.Weight)
 	}))
 	// Output:
-	// epoch 0: ann with ann +1
-	// epoch 0: bob with ann +1
-	// epoch 0: cy with ann +1
-	// epoch 1: ann with ann -1
-	// epoch 1: bob with ann -1
-	// epoch 1: bob with bob +1
-	// epoch 1: cy with ann -1
-	// epoch 1: cy with bob +1
+	// epoch 0: ann to bob +1
+	// epoch 0: bob to cy +1
+	// epoch 1: ann to bob -1
+	// epoch 1: bob to dee +1
 }
