@@ -37,7 +37,7 @@ func checkPairs[T any](t *testing.T, values []T, want func(i, j int) int) {
 	for i, a := range values {
 		for j, b := range values {
 			var got int
-			if allocs := testing.AllocsPerRun(1, func() { got = order(a, b) }); got != want(i, j) || allocs != 0 {
+			if allocs := testing.AllocsPerRun(10, func() { got = order(a, b) }); got != want(i, j) || allocs != 0 {
 				t.Errorf("%T: order(%v, %v) = %d with %v allocations, want %d", a, a, b, got, allocs, want(i, j))
 			}
 		}

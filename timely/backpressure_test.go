@@ -2,7 +2,6 @@ package timely_test
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -93,16 +92,16 @@ func TestSendBlocksWhileTheDataflowIsBackedUp(t *testing.T) {
 	in, stream := timely.NewInput[int](g, "in")
 	sink.sink(stream)
 	c := start(t, g, timely.Config{Workers: 2, QueueBytes: 1})
-	var err error
 	sent, batch := int64(0), upTo(1<<12)
-	for ; sent < 1<<22; sent += int64(len(batch)) {
-		if err = in.Send(within(t, 100*time.Millisecond), batch...); err != nil {
-			break
+	// On a busy machine a send may also miss its deadline before the dataflow is backed up.
+	stalled(t, func(ctx context.Context) error {
+		for ; sent < 1<<22; sent += int64(len(batch)) {
+			if err := in.Send(ctx, batch...); err != nil {
+				return err
+			}
 		}
-	}
-	if wantError(t, err, `sending to input "in"`, `wait for stage "gate"`); !errors.Is(err, context.DeadlineExceeded) {
-		t.Fatalf("after %d records: %v", sent, err)
-	}
+		return nil
+	}, `sending to input "in"`, `wait for stage "gate"`)
 	sink.open()
 	if check(t, c.Finish(bounded(t))); sink.received.Load() != sent {
 		t.Errorf("%d records were taken and %d arrived", sent, sink.received.Load())
@@ -143,7 +142,7 @@ func TestUnreadIngressDoesNotDeadlock(t *testing.T) {
 	}
 	feedback.Connect(timely.FlatMap(entered, flood))
 	loop.Enter(l, timely.FlatMap(loop.Leave(l, entered), flood))
-	check(t, timely.Run(within(t, 5*time.Second), g, timely.Config{Workers: 1, BatchBytes: 8, QueueBytes: 1}))
+	check(t, timely.Run(bounded(t), g, timely.Config{Workers: 1, BatchBytes: 8, QueueBytes: 1}))
 }
 
 func TestSourceWaitsForTheOldestEpoch(t *testing.T) {

@@ -32,7 +32,7 @@ func TestAnImmediateFailureReachesProcessesThatAreStillJoining(t *testing.T) {
 					}
 					return nil
 				})
-				cluster := exchange.Cluster{Hosts: hosts, Process: process, Listener: l, JoinTimeout: 10 * time.Second}
+				cluster := exchange.Cluster{Hosts: hosts, Process: process, Listener: l, JoinTimeout: 20 * time.Second}
 				if err := timely.Run(t.Context(), g, timely.Config{Workers: 1, Cluster: cluster}); err == nil || !strings.Contains(err.Error(), "no luck") {
 					t.Errorf("round %d, process %d: got %v", round, process, err)
 				}

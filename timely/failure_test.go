@@ -21,7 +21,7 @@ import (
 func stalled(t *testing.T, wait func(context.Context) error, parts ...string) {
 	t.Helper()
 	var err error
-	for range 100 {
+	for ctx := bounded(t); ctx.Err() == nil; {
 		if err = wait(within(t, 20*time.Millisecond)); !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v, want a missed deadline", err)
 		}
@@ -29,7 +29,7 @@ func stalled(t *testing.T, wait func(context.Context) error, parts ...string) {
 			return
 		}
 	}
-	wantError(t, err, parts...)
+	t.Fatalf("got the error %q, want one with %q", err, parts)
 }
 
 func TestDeadlineNamesTheOpenInput(t *testing.T) {
@@ -220,8 +220,11 @@ func TestCancelEndsAnEndlessLoopAndFreesItsMemory(t *testing.T) {
 	if waiting, closing := c.Wait(bounded(t)), c.Close(); !errors.Is(waiting, errSpoilt) || !errors.Is(closing, errSpoilt) {
 		t.Errorf("Wait gave %v and Close %v", waiting, closing)
 	}
-	if runtime.GC(); state.Value() != nil {
-		t.Error("a vertex's state outlives the computation")
+	// A worker's stack lasts a moment longer than its work.
+	for patience := bounded(t); state.Value() != nil; runtime.GC() {
+		if patience.Err() != nil {
+			t.Fatal("a vertex's state outlives the computation")
+		}
 	}
 	runtime.KeepAlive(c)
 

@@ -64,10 +64,22 @@ func (o observed) until(ok func(timely.Stats) bool) timely.Stats {
 	}
 }
 
+// fresh returns the first statistics that pass a test and that every worker answered for.
+// One that takes 100 ms, as it may on a busy machine, is given its older figures.
+func (o observed) fresh(ok func(timely.Stats) bool) timely.Stats {
+	o.t.Helper()
+	asked := time.Now()
+	return o.until(func(s timely.Stats) bool {
+		took := time.Since(asked)
+		asked = time.Now()
+		return took < 100*time.Millisecond && ok(s)
+	})
+}
+
 func (o observed) after(epoch uint64) timely.Stats {
 	o.t.Helper()
 	o.until(func(s timely.Stats) bool { return s.Oldest > epoch && s.Epochs.Waiting == 0 })
-	return o.Stats()
+	return o.fresh(func(timely.Stats) bool { return true })
 }
 
 func statsOf(s timely.Stats, id string) worker.StageStats {
@@ -146,7 +158,7 @@ func TestStatsCountRecordsAndRoundsOverTheCluster(t *testing.T) {
 		}
 	}
 
-	before := all[0].Stats()
+	before := all[0].after(0)
 	all[0].send(3)
 	all[1].send()
 	s := all[0].after(1).Since(before)

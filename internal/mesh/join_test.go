@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/porttest"
 )
 
 func TestEveryProcessNamesTheDifference(t *testing.T) {
@@ -59,12 +60,10 @@ func TestDifferentVersions(t *testing.T) {
 }
 
 func TestLateProcessAndOwnListeners(t *testing.T) {
-	clusters := newCluster(t, 3)
-	joins := make([]joining, len(clusters))
+	hosts := porttest.Addresses(t, 3)
+	joins := make([]joining, len(hosts))
 	for _, i := range []int{2, 1, 0} {
-		_ = clusters[i].Listener.Close()
-		clusters[i].Listener, clusters[i].Secret = nil, ""
-		joins[i] = join(t.Context(), t, clusters[i], Hello{Note: []byte{byte(i)}})
+		joins[i] = join(t.Context(), t, exchange.Cluster{Hosts: hosts, Process: i, JoinTimeout: patience}, Hello{Note: []byte{byte(i)}})
 		time.Sleep(30 * time.Millisecond)
 	}
 	var meshes []*Mesh

@@ -15,7 +15,8 @@ const first, count = 23000, 7000
 
 var tried atomic.Int32
 
-// Addresses returns n free loopback addresses, none of which it has returned before.
+// Addresses returns n free loopback addresses, none of which it has returned before. Until
+// the test ends it holds the same UDP ports, which keeps other test binaries from choosing them.
 func Addresses(tb testing.TB, n int) (addresses []string) {
 	tb.Helper()
 	for len(addresses) < n {
@@ -24,6 +25,11 @@ func Addresses(tb testing.TB, n int) (addresses []string) {
 			tb.Fatal("no port is free")
 		}
 		address := fmt.Sprintf("127.0.0.1:%d", first+(20*os.Getpid()+next)%count)
+		reservation, err := net.ListenPacket("udp", address)
+		if err != nil {
+			continue
+		}
+		tb.Cleanup(func() { _ = reservation.Close() })
 		if l, err := net.Listen("tcp", address); err == nil && l.Close() == nil {
 			addresses = append(addresses, address)
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -25,6 +26,9 @@ import (
 	"github.com/gyre/gyre/timely/connect"
 	"github.com/gyre/gyre/timely/window"
 )
+
+// Every run makes the same cases, unless -rapid.seed=0 asks for new ones.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 type note struct {
 	ID   int

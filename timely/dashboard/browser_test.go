@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
-
 	"github.com/gyre/gyre/loop"
 	"github.com/gyre/gyre/timely/dashboard"
 	"github.com/gyre/gyre/timely/elastic"
@@ -23,12 +22,15 @@ type page struct {
 	ctx context.Context
 }
 
+// patience is for what must happen. A browser is slow beside a compiler on two cores.
+const patience = 90 * time.Second
+
 func startBrowser(t *testing.T) context.Context {
 	path, err := exec.LookPath("chromium")
 	if err != nil || testing.Short() {
 		t.Skip("needs chromium on PATH, and no -short")
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU,
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WSURLReadTimeout(patience),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
 	ctx, release := chromedp.NewExecAllocator(context.Background(), options...)
@@ -47,7 +49,7 @@ func open(browser context.Context, t *testing.T, source dashboard.Computation, o
 	mux := http.NewServeMux()
 	mux.Handle("/debug/gyre/", dashboard.Handler(source, options))
 	server := must(dashboard.Serve(":0", mux))(t)
-	ctx, cancel := context.WithTimeout(browser, time.Minute)
+	ctx, cancel := context.WithTimeout(browser, 3*patience)
 	p, console, done := page{t, ctx}, chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(done)
@@ -97,7 +99,7 @@ func (p page) expect(expression, want string) {
 
 func (p page) until(condition string) {
 	p.Helper()
-	for deadline := time.Now().Add(20 * time.Second); p.eval(condition) != "true"; time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); p.eval(condition) != "true"; time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			p.Fatalf("never %s; the page says %q", condition, p.eval(`text("#verdict")`))
 		}
@@ -144,7 +146,7 @@ func TestPage(t *testing.T) {
 		p.until(fmt.Sprintf("%s !== %q", frontier, p.eval(frontier)))
 		p.until(`text(".stage.skewed .name") === "count by region"`)
 		p.until(`/3 rounds.*4 rounds/.test(text(".loop"))`)
-		p.expect(`all(".chart .trace").filter((trace) => trace.getAttribute("d")).length`, "6")
+		p.until(`all(".chart .trace").filter((trace) => trace.getAttribute("d")).length === 6`)
 		p.eval(`named(".stage", "passes/hops/follow edge").onclick()`)
 		p.until(`text("#selected") === "passes/hops/follow edge" && all("#vertices td:last-child").filter((c) => c.textContent).length === 4`)
 		if os.Getenv("GYRE_SCREENSHOTS") != "" {

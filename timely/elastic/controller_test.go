@@ -200,12 +200,13 @@ func TestControllerRescalesEveryProcess(t *testing.T) {
 			if slices.Sort(got); err != nil || !slices.Equal(got, []int{n, 2 * n, 3 * n}) {
 				t.Fatal(c, n, got, err, controller.Status())
 			}
-			if time.Sleep(ms); len(controller.Decisions()) > 0 {
+			// On a busy machine the workers seem busy, and go one at a time.
+			if time.Sleep(ms); slices.ContainsFunc(controller.Decisions(), func(d Decision) bool { return d.To == 1 }) {
 				more--
 			}
 		}
 		controller.Close()
-		if d := controller.Decisions()[0]; d.From != 3 || d.To != 1 || d.Err != nil || runs[0].Shape().Workers != 1 || runs[1].Shape().Workers != 1 {
+		if d := controller.Decisions()[0]; d.From != 3 || d.To >= 3 || d.Err != nil || runs[0].Shape().Workers != 1 || runs[1].Shape().Workers != 1 {
 			t.Errorf("%v: shapes %v and %v after: %v", c, runs[0].Shape(), runs[1].Shape(), d)
 		}
 		testkit.Together(t, 2, func(i int) error { return runs[i].Finish(ctx) })

@@ -156,9 +156,12 @@ func TestNearTermsDoNotAllocate(t *testing.T) {
 	if size := unsafe.Sizeof(exact.Sum{}); size > 48 {
 		t.Errorf("a Sum takes %d bytes", size)
 	}
-	r := rand.New(rand.NewPCG(3, 4))
+	source := new(rand.PCG)
+	r := rand.New(source)
 	for low := 1; low < 1900; low += 7 {
-		if allocs := testing.AllocsPerRun(1, func() {
+		// The runs are alike, so that their mean hides only what the runtime allocates meanwhile.
+		if allocs := testing.AllocsPerRun(10, func() {
+			source.Seed(3, uint64(low))
 			var sum exact.Sum
 			sum.Add(spread(r, low+64, 1))
 			for range 500 {

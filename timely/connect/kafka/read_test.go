@@ -7,17 +7,17 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
-	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/connect"
 	"github.com/gyre/gyre/timely/window"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 func TestReadsEveryPartitionOnAnyWorkers(t *testing.T) {
@@ -165,25 +165,45 @@ func TestAnOutageIsNotIdleness(t *testing.T) {
 	expectNext("opened", "opened")
 }
 
+// timesOutWith requires an error with some text from a run that ends by its timeout. A busy
+// machine may reach that before the brokers have said anything, so it tries longer ones.
+func timesOutWith(t *testing.T, part string, run func(timeout time.Duration) error) {
+	t.Helper()
+	var err error
+	for timeout := 100 * time.Millisecond; timeout < patience/4; timeout *= 2 {
+		if err = run(timeout); err == nil || strings.Contains(err.Error(), part) {
+			break
+		}
+	}
+	expectError(t, err, part)
+}
+
 func TestFaultsOfTheClusterAreErrors(t *testing.T) {
-	f, cluster := fake(t)
-	cluster.Timeout = 200 * time.Millisecond
-	b := benchOn(t, cluster)
-	_, err := b.readAll("absent", timely.Config{})
-	expectError(t, err, "topic absent: the topic does not exist")
-	_, err = gather(b, timely.Config{}, func(g *timely.Graph) timely.Stream[string] { return Read(g, Cluster{}, "t", text, ReadOptions{}) })
+	b := newBench(t)
+	timesOutWith(t, "topic absent: the topic does not exist", func(timeout time.Duration) error {
+		b.Timeout = timeout
+		_, err := b.readAll("absent", timely.Config{})
+		return err
+	})
+	_, err := gather(b, timely.Config{}, func(g *timely.Graph) timely.Stream[string] { return Read(g, Cluster{}, "t", text, ReadOptions{}) })
 	expectError(t, err, "needs the address of a broker")
 
-	b.create("t", 1)
-	b.produce("t", 0, "a")
-	next := tap(b, 1, func(g *timely.Graph) timely.Stream[string] {
-		return Read(g, b.Cluster, "t", text, ReadOptions{EpochEvery: quickly, RefreshEvery: quickly})
+	timesOutWith(t, "no answer from 127.0.0.1", func(timeout time.Duration) error {
+		f, cluster := fake(t)
+		b = benchOn(t, cluster)
+		b.create("t", 1)
+		b.produce("t", 0, "a")
+		b.Timeout = timeout
+		next := tap(b, 1, func(g *timely.Graph) timely.Stream[string] {
+			return Read(g, b.Cluster, "t", text, ReadOptions{EpochEvery: quickly, RefreshEvery: quickly})
+		})
+		if _, err := next(1); err != nil {
+			return errors.New("it failed while the brokers were up")
+		}
+		f.Close()
+		_, err := next(1)
+		return err
 	})
-	_, err = next(1)
-	must(t, err)
-	f.Close()
-	_, err = next(1)
-	expectError(t, err, "no answer from 127.0.0.1")
 	_, err = b.readAll("t", timely.Config{})
 	expectError(t, err, "no answer from 127.0.0.1")
 }

@@ -2,6 +2,7 @@ package cell
 
 import (
 	"errors"
+	"flag"
 	"math"
 	"strconv"
 	"strings"
@@ -11,6 +12,9 @@ import (
 
 	"pgregory.net/rapid"
 )
+
+// Every run makes the same cases, unless -rapid.seed=0 asks for new ones.
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 func TestFloatsEqualStrconv(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
