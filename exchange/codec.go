@@ -10,23 +10,22 @@ import "github.com/gyre/gyre/internal/shape"
 // monotonic reading. Two references to one value arrive as two values.
 //
 // Numbers travel as they lie in memory: little-endian on amd64 and arm64. A
-// big-endian or 32-bit machine has another [Codec.Signature], so its data is
-// refused wherever signatures are compared. Padding and the order of map
+// big-endian or 32-bit machine cannot join their cluster or load their
+// checkpoints. Padding and the order of map
 // entries vary, so equal records may encode to different bytes.
 type Codec[T any] struct{ plan *shape.Record }
 
-// CodecFor returns the Codec for any T. If T is not portable, only Append and
+// CodecFor returns the Codec for any T. If T cannot be encoded, only Append and
 // Decode fail.
 func CodecFor[T any]() *Codec[T] { return &Codec[T]{shape.RecordOf[T]()} }
-
-// Portable returns nil if T can be encoded. Otherwise its error names the field
-// that cannot: an interface, channel, function, unsafe pointer, map keyed by
-// pointers, [time.Location], [unique.Handle] or type of package sync.
-func (c *Codec[T]) Portable() error { return c.plan.Err }
 
 // Append appends a batch, with its count, to dst. It returns dst and an error
 // if a record is cyclic or nests slices, maps and pointers more than 10,000
 // deep, or if following them passes 2 GiB of output.
+//
+// It also fails, even with no records, and names the field, if T has one that cannot be
+// encoded: an interface, channel, function, unsafe pointer, map keyed by pointers,
+// [time.Location], [unique.Handle] or type of package sync.
 func (c *Codec[T]) Append(dst []byte, records []T) ([]byte, error) {
 	return c.plan.Append(dst, shape.Erase(records))
 }
@@ -44,10 +43,6 @@ func (c *Codec[T]) Decode(dst []T, src []byte) (records []T, rest []byte, err er
 // of its memory.
 func (c *Codec[T]) Flat() bool { return c.plan.Flat }
 
-// Deep reports whether T holds a slice, map or pointer, so that Clone does more
-// than copy.
-func (c *Codec[T]) Deep() bool { return c.plan.Deep }
-
 // Bytes estimates the memory that records hold, with their strings, slices,
 // maps and pointers but not what lies behind an interface. It takes constant
 // time if T is flat.
@@ -63,7 +58,3 @@ func (c *Codec[T]) Clone(dst, src []T) []T {
 	c.plan.Unshare(shape.Erase(dst[n:]))
 	return dst
 }
-
-// Signature describes T's structure with its type and field names. Codecs with
-// equal signatures read each other's batches.
-func (c *Codec[T]) Signature() string { return c.plan.Signature }

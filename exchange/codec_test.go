@@ -20,6 +20,7 @@ import (
 	"unique"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 func ExampleCodec() {
@@ -145,13 +146,13 @@ func TestCodecRefusals(t *testing.T) {
 	type lock sync.Mutex
 	type job struct{ Run func() }
 	checkRefusals(t, map[string]error{
-		"field jobs[].Run (func()) is a function": exchange.CodecFor[struct{ jobs []*job }]().Portable(),
-		"field Err (error) is an interface":       exchange.CodecFor[struct{ Err error }]().Portable(),
-		"field Mutex (sync.Mutex)":                exchange.CodecFor[struct{ sync.Mutex }]().Portable(),
-		"lock in it has meaning only":             exchange.CodecFor[*lock]().Portable(),
-		"unique.Handle[string]":                   exchange.CodecFor[unique.Handle[string]]().Portable(),
-		"time.Location":                           exchange.CodecFor[*time.Location]().Portable(),
-		"keys compare by address":                 exchange.CodecFor[map[*int]int]().Portable(),
+		"field jobs[].Run (func()) is a function": appendError[struct{ jobs []*job }](),
+		"field Err (error) is an interface":       appendError[struct{ Err error }](),
+		"field Mutex (sync.Mutex)":                appendError[struct{ sync.Mutex }](),
+		"lock in it has meaning only":             appendError[*lock](),
+		"unique.Handle[string]":                   appendError[unique.Handle[string]](),
+		"time.Location":                           appendError[*time.Location](),
+		"keys compare by address":                 appendError[map[*int]int](),
 		"it is a channel":                         errorOf(exchange.CodecFor[chan int]().Append(nil, nil)),
 	})
 }
@@ -308,10 +309,11 @@ func TestCodecDescribesItsType(t *testing.T) {
 	}
 	nodes, words, flat := exchange.CodecFor[node](), exchange.CodecFor[wordRecord](), exchange.CodecFor[paddedKey]()
 	want := "exchange_test.node=struct{ID exchange_test.id=uint32; At [2]time.Time; Edges map[exchange_test.id][]*exchange_test.node}"
-	if got := nodes.Signature(); !strings.HasPrefix(got, want) {
+	if got := shape.RecordOf[node]().Signature; !strings.HasPrefix(got, want) {
 		t.Errorf("signature is %s, want %s", got, want)
 	}
-	if !flat.Flat() || flat.Deep() || words.Flat() || words.Deep() || nodes.Flat() || !nodes.Deep() {
+	if !flat.Flat() || words.Flat() || nodes.Flat() ||
+		shape.RecordOf[paddedKey]().Deep || shape.RecordOf[wordRecord]().Deep || !shape.RecordOf[node]().Deep {
 		t.Error("Flat or Deep is wrong")
 	}
 	batch := wordRecords()
@@ -343,4 +345,9 @@ func BenchmarkCodec(b *testing.B) {
 			}
 		})
 	}
+}
+
+func appendError[T any]() error {
+	_, err := exchange.CodecFor[T]().Append(nil, nil)
+	return err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/internal/shape"
 )
 
 // NewValue returns a zero T that the engine keeps for v, as [Replicated] or
@@ -15,7 +16,7 @@ func NewValue[T any](v *Vertex, name string, sharing Sharing) *T {
 	}
 	state := new(valueState[T])
 	v.Keep(name, sharing, state)
-	v.lastKept().Type = exchange.CodecFor[T]().Signature()
+	v.lastKept().Type = shape.RecordOf[T]().Signature
 	return &state.value[0]
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/internal/opaque"
+	"github.com/gyre/gyre/internal/shape"
 	"github.com/gyre/gyre/internal/vertex"
 	"github.com/gyre/gyre/progress"
 	"github.com/gyre/gyre/scope"
@@ -96,11 +97,11 @@ func (o *outbox[T]) start() {
 		return
 	}
 	if v.Checkpointed() {
-		if err := o.codec.Portable(); err != nil {
+		if err := shape.RecordOf[Epoch[T]]().Err; err != nil {
 			v.Fail(fmt.Errorf("its records cannot be saved in a checkpoint: %w", err))
 		}
 		v.Keep("uncommitted", scope.Single, o)
-		impl.States[0].Role, impl.States[0].Type = vertex.OutputState, exchange.CodecFor[T]().Signature()
+		impl.States[0].Role, impl.States[0].Type = vertex.OutputState, shape.RecordOf[T]().Signature
 		// The last attempt's hold on the destination may be broken, and is fenced by Open.
 		_ = o.close(false)
 	}
