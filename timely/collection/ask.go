@@ -1,9 +1,6 @@
 package collection
 
-import (
-	"github.com/gyre/gyre/exchange"
-	"github.com/gyre/gyre/timely"
-)
+import "github.com/gyre/gyre/timely"
 
 // mostSearches bounds how often one key's edges are searched in an epoch.
 const mostSearches = 16
@@ -39,10 +36,7 @@ func (s *spreader[K, V, E]) ask(k K, edges ...E) {
 func (s *spreader[K, V, E]) askAlongAdded() {
 	for s.added.len > 0 {
 		run := s.added.take(s.arrived[:])
-		for i := range run {
-			s.ahead.keys[i] = run[i].Key
-		}
-		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
+		hashes, keys, ids := leading(&s.ahead, s.identity, run)
 		s.backward.locate(hashes, keys, ids)
 		for i, added := range run {
 			searches, _ := s.searches.Put(added.Key)
@@ -54,20 +48,14 @@ func (s *spreader[K, V, E]) askAlongAdded() {
 			}
 		}
 	}
-	if s.searches.Len() > fewChanges {
-		s.searches = exchange.Table[K, int]{}
-	}
-	s.searches.Clear()
+	empty(&s.searches)
 }
 
 // answer offers what each request's edge carries, if its near end has a value.
 func (s *spreader[K, V, E]) answer(_ timely.Time, batch []request[K, E]) error {
 	for from, to := range runs(len(batch)) {
 		run := batch[from:to]
-		for i := range run {
-			s.ahead.keys[i] = run[i].From
-		}
-		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
+		hashes, keys, ids := leading(&s.ahead, s.identity, run)
 		s.locate(hashes, keys, ids)
 		for i, r := range run {
 			if won := s.at(hashes[i], ids[i]); won != nil {

@@ -1,12 +1,23 @@
 package collection
 
-import "github.com/gyre/gyre/scope"
+import (
+	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/scope"
+)
 
 // changeLog saves one part of some state as a list of records that is replayed in
 // order: first the whole state, then what has changed, until that outgrows the state.
 type changeLog[T any] struct {
 	scope.Journal
 	pending []T
+}
+
+// logOf returns a group's log, making all of them on first use.
+func logOf[T any](logs **[exchange.Groups]changeLog[T], group int) *changeLog[T] {
+	if *logs == nil {
+		*logs = new([exchange.Groups]changeLog[T])
+	}
+	return &(*logs)[group]
 }
 
 // add notes changes to a state that now has this many records.

@@ -86,12 +86,29 @@ func linear[K, V, K2, V2 comparable](c Collection[K, V], name string, f func(tim
 	}), c.traits)
 }
 
+// mapped adds a stage that turns each change into one other. It fills a slice, which is quicker
+// than sending them singly.
+func mapped[K, V, K2, V2 comparable](c Collection[K, V], name string, fill func(dst []Change[K2, V2], batch []Change[K, V])) Collection[K2, V2] {
+	by := exchange.Pipeline[Change[K, V]]()
+	return of(timely.Unary(c.Stream(), name, by, func(v *timely.Vertex, out *timely.Output[Change[K2, V2]]) timely.Recv[Change[K, V]] {
+		v.Stateless()
+		box := newOutbox(out)
+		return func(_ timely.Time, batch []Change[K, V]) error {
+			changes := box.open()
+			*changes = sized(*changes, len(batch))
+			fill(*changes, batch)
+			box.flush()
+			return nil
+		}
+	}), c.traits)
+}
+
 // Map replaces each record with f's result.
 func Map[K, V, K2, V2 comparable](c Collection[K, V], f func(K, V) (K2, V2)) Collection[K2, V2] {
-	return linear(c, "map", func(_ timely.Time, batch []Change[K, V], out *timely.Output[Change[K2, V2]]) {
-		for _, change := range batch {
+	return mapped(c, "map", func(dst []Change[K2, V2], batch []Change[K, V]) {
+		for i, change := range batch {
 			k, v := f(change.Key, change.Value)
-			out.Send(Change[K2, V2]{k, v, change.Weight})
+			dst[i] = Change[K2, V2]{k, v, change.Weight}
 		}
 	})
 }
@@ -136,9 +153,9 @@ func (c Collection[K, V]) Concat(others ...Collection[K, V]) Collection[K, V] {
 // collection, and transposing that gives c, so their indexes are shared.
 func Transpose[K, V comparable](c Collection[K, V]) Collection[V, K] {
 	if c.transposed == nil {
-		turned := linear(c, "transpose", func(_ timely.Time, batch []Change[K, V], out *timely.Output[Change[V, K]]) {
-			for _, change := range batch {
-				out.Send(Change[V, K]{change.Value, change.Key, change.Weight})
+		turned := mapped(c, "transpose", func(dst []Change[V, K], batch []Change[K, V]) {
+			for i, change := range batch {
+				dst[i] = Change[V, K]{change.Value, change.Key, change.Weight}
 			}
 		})
 		c.transposed, turned.transposed = turned.node, c.node

@@ -3,6 +3,7 @@ package collection
 import (
 	"slices"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -45,7 +46,7 @@ func (s *spreader[K, V, E]) creep() bool {
 		for _, edge := range edges {
 			to, _ := s.flip(k, edge)
 			o, hash := offer[K, V]{to, s.step(next.value, edge), k}, s.Hash(to)
-			if s.vertex.Owns(int(hash >> 56)) {
+			if s.vertex.Owns(exchange.Group(hash)) {
 				s.consider(hash, &o, s.changes)
 			} else {
 				s.offers.Send(o)

@@ -30,8 +30,18 @@ type directory [exchange.Groups][]uint32
 
 func tagOf(hash uint64) uint32 { return uint32(hash>>24) &^ (absent - 1) }
 
+// A bucket is the slots where some hashes' probing starts. They fill from the first.
+type bucket [4]uint32
+
+func (b *bucket) likely(tag uint32) number {
+	return min(min(b[0]^tag-1, b[1]^tag-1), min(b[2]^tag-1, b[3]^tag-1))
+}
+
+// vacancy returns the first free slot, which there must be.
+func (b *bucket) vacancy() int { return int(min(b[0], 1) + min(b[1], 1) + min(b[2], 1)) }
+
 // likely sets each hash's likely number, or one that is at least absent. It is right for all
-// but a few keys in a hundred: those that lie beyond the four slots where probing starts.
+// but a few keys in a hundred: those that lie beyond their bucket.
 //
 //go:noinline
 func (d *directory) likely(hashes []uint64, ids []number) {
@@ -42,9 +52,21 @@ func (d *directory) likely(hashes []uint64, ids []number) {
 			ids[i] = absent
 			continue
 		}
-		four, tag := (*[4]uint32)(slots[int(hash)&(len(slots)-4):]), tagOf(hash)
-		ids[i] = min(min(four[0]^tag-1, four[1]^tag-1), min(four[2]^tag-1, four[3]^tag-1))
+		ids[i] = (*bucket)(slots[int(hash)&(len(slots)-4):]).likely(tagOf(hash))
 	}
+}
+
+// warm loads some hashes' buckets. Little waits on each load, so far more of them overlap than
+// in likely.
+//
+//go:noinline
+func (d *directory) warm(hashes []uint64) (sum uint32) {
+	for _, hash := range hashes {
+		if slots := d[hash>>56]; len(slots) > 0 {
+			sum += slots[int(hash)&(len(slots)-1)]
+		}
+	}
+	return sum
 }
 
 // enter lists keys that are not there yet, under consecutive numbers.
@@ -55,8 +77,7 @@ func (d *directory) enter(hashes []uint64, first number) {
 		for slots[i+3] != 0 {
 			i = (i + 4) & (len(slots) - 1)
 		}
-		four := (*[4]uint32)(slots[i:])
-		four[min(four[0], 1)+min(four[1], 1)+min(four[2], 1)] = tagOf(hash) | (first + number(n) + 1)
+		slots[i+(*bucket)(slots[i:]).vacancy()] = tagOf(hash) | (first + number(n) + 1)
 	}
 }
 
@@ -87,6 +108,7 @@ func (d *dictionary[K, P]) sweep(group, lookups int) bool {
 
 // guess sets the likely numbers of a run of keys, and loads their items into the cache.
 func (d *dictionary[K, P]) guess(hashes []uint64, ids []number) {
+	d.slots.warm(hashes)
 	d.slots.likely(hashes, ids)
 	for i, hash := range hashes {
 		if items, id := d.items[hash>>56], int(ids[i]); id < len(items) {
@@ -120,8 +142,11 @@ func (d *dictionary[K, P]) find(hash uint64, k K) (id number, slot int) {
 	if len(slots) == 0 {
 		return absent, 0
 	}
-	tag := tagOf(hash)
-	for i := int(hash) & (len(slots) - 4); ; i = (i + 1) & (len(slots) - 1) {
+	tag, first := tagOf(hash), int(hash)&(len(slots)-4)
+	if b := (*bucket)(slots[first:]); b.likely(tag) >= absent && b[3] == 0 {
+		return absent, first + b.vacancy()
+	}
+	for i := first; ; i = (i + 1) & (len(slots) - 1) {
 		if slots[i] == 0 {
 			return absent, i
 		}
@@ -137,7 +162,7 @@ func (d *dictionary[K, P]) intern(hash uint64, k K) number {
 	if id != absent {
 		return id
 	}
-	group := int(hash >> 56)
+	group := exchange.Group(hash)
 	n := len(d.items[group])
 	if n == cap(d.items[group]) || 2*n >= len(d.slots[group]) {
 		d.grow(group)
@@ -223,4 +248,13 @@ type lookup[K comparable] struct {
 func (l *lookup[K]) hash(is identity[K], n int) (hashes []uint64, keys []K, ids []number) {
 	exchange.HashLeading(is.Key, l.keys[:n], l.hashes[:n])
 	return l.hashes[:n], l.keys[:n], l.ids[:n]
+}
+
+// leading is hash for the keys with which a run of records start.
+func leading[T any, K comparable](l *lookup[K], is identity[K], run []T) (hashes []uint64, keys []K, ids []number) {
+	exchange.HashLeading(is.Key, run, l.hashes[:]) // which panics unless they do
+	for i := range run {
+		l.keys[i] = arena.Leading[K](&run[i])
+	}
+	return l.hashes[:len(run)], l.keys[:len(run)], l.ids[:len(run)]
 }

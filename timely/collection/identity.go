@@ -11,12 +11,13 @@ type identity[T comparable] struct {
 	*exchange.Key[T]
 	irregular bool // == fails on NaN
 	integer   bool
+	word      bool // as arena.IsWord
 }
 
 func identityOf[T comparable](s *scope.Scope) identity[T] {
 	key, err := exchange.NewKey[T]()
 	s.Refuse(err)
-	return identity[T]{key, err == nil && !key.Regular(), arena.IsInteger[T]()}
+	return identity[T]{key, err == nil && !key.Regular(), arena.IsInteger[T](), arena.IsWord[T]()}
 }
 
 func orderOf[T any](s *scope.Scope) func(a, b T) int {

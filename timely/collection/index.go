@@ -88,9 +88,9 @@ func store[K, V comparable](table *table[K, V, Unit], t timely.Time, w *workspac
 	case !fresh:
 		in.insert(&w.keyList, &w.batch)
 	case w.settled:
-		in.of(w.hashes[0]).adoptBatch(in, &w.batch, w.now)
+		in.of(exchange.Group(w.hashes[0])).adoptBatch(in, &w.batch, w.now)
 	default:
-		in.of(w.hashes[0]).adopt(in, w.spans, w.values, w.now)
+		in.of(exchange.Group(w.hashes[0])).adopt(in, w.spans, w.values, w.now)
 	}
 	for _, l := range listeners {
 		if l.after != nil {

@@ -111,7 +111,7 @@ func (p *prober[K, A, B, K2, V2]) flush() {
 }
 
 func (p *prober[K, A, B, K2, V2]) probe(t timely.Time, w *workspace[K, A]) {
-	group := int(w.hashes[0] >> 56)
+	group := exchange.Group(w.hashes[0])
 	if w.bulk && len(p.other.keys.items[group]) == 0 {
 		return
 	}
@@ -128,7 +128,7 @@ func (p *prober[K, A, B, K2, V2]) probe(t timely.Time, w *workspace[K, A]) {
 		if id == absent {
 			continue
 		}
-		h, changes := p.other.in.of(w.hashes[i]), w.changes(i)
+		h, changes := p.other.in.of(exchange.Group(w.hashes[i])), w.changes(i)
 		matches := h.gather(scratch.entries[:0], id)
 		if scratch.entries = matches; h.removed > 0 && len(changes) > 1 && h.mayCancel(id) {
 			matches = p.other.in.merge(matches)

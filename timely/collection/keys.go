@@ -1,6 +1,7 @@
 package collection
 
 import (
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
@@ -38,7 +39,7 @@ func KeySet[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
 				if i%runKeys == 0 && !w.bulk {
 					table.in.warmStarts(w.hashes[i:min(i+runKeys, len(w.hashes))], w.ids[i:])
 				}
-				see(i, table.in.of(hash).occupied(&table.in.merger, w.ids[i], scratch))
+				see(i, table.in.of(exchange.Group(hash)).occupied(&table.in.merger, w.ids[i], scratch))
 			}
 			readings.put(scratch)
 		}

@@ -91,7 +91,7 @@ func (p *propagator[K, V, E]) considerAll(offers []offer[K, V], changes *timely.
 
 // consider makes an offer its key's winner, if it is less than the one that the key has.
 func (p *propagator[K, V, E]) consider(hash uint64, o *offer[K, V], changes *timely.Output[Change[K, V]]) {
-	group, id, k, value := int(hash>>56), p.intern(hash, o.To), o.To, o.Value
+	group, id, k, value := exchange.Group(hash), p.intern(hash, o.To), o.To, o.Value
 	it := &p.items[group][id]
 	old := it.Payload
 	if old.Live && (value == old.Value || p.order(value, old.Value) >= 0) {

@@ -2,6 +2,7 @@ package collection
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gyre/gyre/timely"
@@ -103,23 +104,12 @@ func dropValues[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
 
 // distinctKeys gives, once each, the keys whose records' weights add up to more than 0.
 func distinctKeys[K, V comparable](c Collection[K, V]) Collection[K, Unit] {
-	return reduce(dropValues(c), "distinct", nil, func() logic[K, Unit, Unit] {
-		return func(results []entry[Unit], _ K, total []entry[Unit]) []entry[Unit] {
-			if total[0].weight < 0 {
-				return results
-			}
-			return append(results, entry[Unit]{weight: 1})
-		}
-	})
+	return judge(dropValues(c), "distinct", verdict[Unit]{0, 1, func(int64) Unit { return Unit{} }})
 }
 
 // Count gives each key's number of records. A key with none has no result.
 func Count[K, V comparable](c Collection[K, V]) Collection[K, int64] {
-	return reduce(dropValues(c), "count", nil, func() logic[K, Unit, int64] {
-		return func(results []entry[int64], _ K, total []entry[Unit]) []entry[int64] {
-			return append(results, entry[int64]{value: total[0].weight, weight: 1})
-		}
-	})
+	return judge(dropValues(c), "count", verdict[int64]{math.MinInt64, math.MaxInt64, func(n int64) int64 { return n }})
 }
 
 // Min keeps each key's least value. Structs compare field by field.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
@@ -63,7 +64,7 @@ func (r *reducer[K, V, O]) process(t timely.Time, w *workspace[K, V]) {
 		if values := r.valuesAt(t, w, i, x); len(values) > 0 {
 			changed.entries = r.logic(changed.entries, k, values)
 		}
-		changed.entries = r.subtractResults(t, now, r.out.of(w.hashes[i]), w.ids[i], changed.entries, from)
+		changed.entries = r.subtractResults(t, now, r.out.of(exchange.Group(w.hashes[i])), w.ids[i], changed.entries, from)
 		changed.spans[i] = span{int32(from), int32(len(changed.entries))}
 		for _, e := range changed.entries[from:] {
 			r.output.Send(Change[K, O]{k, e.value, e.weight})
@@ -83,7 +84,7 @@ func (r *reducer[K, V, O]) process(t timely.Time, w *workspace[K, V]) {
 
 // valuesAt returns the values that the logic is to see for the ith changed key.
 func (r *reducer[K, V, O]) valuesAt(t timely.Time, w *workspace[K, V], i int, x *reduction[V, O]) []entry[V] {
-	h, id, changes := r.in.of(w.hashes[i]), w.ids[i], w.of(i)
+	h, id, changes := r.in.of(exchange.Group(w.hashes[i])), w.ids[i], w.of(i)
 	if r.rank != nil {
 		if tree := r.hubs.track(r.rank, h, id, w.keys[i], changes); tree != nil {
 			x.gathered = r.firstOfHub(t, tree, x.gathered[:0])
@@ -148,9 +149,11 @@ func (r *reducer[K, V, O]) subtractResults(t timely.Time, now tick, h *history[O
 	return entries[:from+len(r.out.merge(entries[from:]))]
 }
 
-// maxRevisions is the most iterations in which one key's result may change. Each reads the
-// key's whole history, so a loop that never settles would crawl long before its own limit.
+// maxRevisions is the most iterations in which one key's result may change. Each adds to the
+// key's history, so a loop that never settles would crawl or fill memory long before its own limit.
 const maxRevisions = 1 << 13
+
+var errUnsettled = fmt.Errorf("a loop does not settle: one key's result has changed in over %d iterations", maxRevisions)
 
 func checkRevisions[O comparable](h *history[O], cells []cell[O]) {
 	const every = 1 << 10 // entries, to keep the count cheap
@@ -162,7 +165,7 @@ func checkRevisions[O comparable](h *history[O], cells []cell[O]) {
 		ticks[h.stamp(c.Mark).Tick] = true
 	}
 	if len(ticks) > maxRevisions {
-		scope.Fail(fmt.Errorf("a loop does not settle: one key's result has changed in over %d iterations", maxRevisions))
+		scope.Fail(errUnsettled)
 	}
 }
 

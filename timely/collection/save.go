@@ -36,7 +36,7 @@ func (t *table[K, V, O]) note(w *workspace[K, V], results *batch[O]) {
 	for i := 0; t.journals != nil && i < len(w.keys); i++ {
 		hash := w.hashes[i]
 		j := &t.journals[hash>>56]
-		if !w.settled || !j.Note(len(w.of(i)), t.in.of(hash).size()/4) {
+		if !w.settled || !j.Note(len(w.of(i)), t.in.of(exchange.Group(hash)).size()/4) {
 			*j = journal[K, V, O]{}
 			continue
 		}
@@ -105,8 +105,8 @@ func (t *table[K, V, O]) Load(group int, chunk []byte) error {
 		items := read[item[K, Unit]](&c)
 		t.keys.items[group] = items
 		t.keys.reindex(group, len(items))
-		t.in.of(uint64(group)<<56).load(&c, len(items), ticks)
-		t.out.of(uint64(group)<<56).load(&c, len(items), ticks)
+		t.in.of(group).load(&c, len(items), ticks)
+		t.out.of(group).load(&c, len(items), ticks)
 		j.Loaded(0)
 		return c.err
 	}

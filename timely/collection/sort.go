@@ -4,7 +4,6 @@ import (
 	"math/bits"
 
 	"github.com/gyre/gyre/exchange"
-	"github.com/gyre/gyre/timely/collection/internal/arena"
 )
 
 // sort groups changes by key.
@@ -21,6 +20,12 @@ func (w *workspace[K, V]) sort(is identity[K], records [][]record[K, V], weighte
 	expected := min(n, max(len(w.keys), 1<<10))
 	w.spanOf, w.values, w.now, w.settled = sized(w.spanOf, n), sized(w.values, n), 0, false
 	w.spans, w.keys, w.hashes, w.weights = w.spans[:0], w.keys[:0], w.hashes[:0], w.weights[:0]
+	if is.word && units == n {
+		w.sortWords(records, expected)
+		w.hashes = sized(w.hashes, len(w.keys))
+		exchange.HashLeading(is.Key, w.keys, w.hashes)
+		return
+	}
 	w.rehash(expected)
 	spanOf := w.spanOf
 	for _, chunk := range records {
@@ -38,9 +43,6 @@ func (w *workspace[K, V]) sort(is identity[K], records [][]record[K, V], weighte
 			}
 			spanOf = w.count(is, to-from, spanOf)
 		}
-	}
-	if is.integer {
-		exchange.HashLeading(is.Key, w.keys, w.hashes)
 	}
 	if units < n {
 		w.weights = sized(w.weights, n)
@@ -74,15 +76,7 @@ func (w *workspace[K, V]) count(is identity[K], n int, spanOf []int32) []int32 {
 		w.rehash(most)
 	}
 	hashes, run := w.run.hashes[:n], w.run.keys[:n]
-	if is.integer {
-		// One multiplication is enough to tell keys apart here.
-		for i := range run {
-			x := arena.Ordinal(&run[i])
-			hashes[i] = (x ^ x>>32) * 0x9e3779b97f4a7c15 >> 8
-		}
-	} else {
-		exchange.HashLeading(is.Key, run, hashes)
-	}
+	exchange.HashLeading(is.Key, run, hashes)
 	slots, shift, keys, spans, found := w.slots, w.shift, w.keys, w.spans, spanOf[:len(hashes)]
 	for i, hash := range hashes {
 		at := int(hash << 8 >> (shift & 63))

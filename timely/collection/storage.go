@@ -29,12 +29,12 @@ func (m *storage[V]) open(v *timely.Vertex, is identity[V]) {
 	m.segments, m.cells = arraysOf[segment](v), arraysOf[cell[V]](v)
 }
 
-// of returns the history of a hash's group.
-func (m *storage[V]) of(hash uint64) *history[V] {
-	if m.groups[hash>>56] == nil {
-		m.groups[hash>>56] = new(history[V])
+// of returns a group's history.
+func (m *storage[V]) of(group int) *history[V] {
+	if m.groups[group] == nil {
+		m.groups[group] = new(history[V])
 	}
-	return m.groups[hash>>56]
+	return m.groups[group]
 }
 
 // gaps returns n zeros, valid until the next call.
@@ -46,14 +46,14 @@ func (m *storage[V]) gaps(n int) []uint32 {
 
 // insert stores a batch, whose spans go with the workspace's keys.
 func (m *storage[V]) insert(keys *keyList, b *batch[V]) {
-	if h := m.of(keys.hashes[0]); keys.bulk && 4*len(b.entries) > h.live {
+	if h := m.of(exchange.Group(keys.hashes[0])); keys.bulk && 4*len(b.entries) > h.live {
 		h.reserve(m, keys.ids, b)
 	}
 	for i, s := range b.spans {
 		if s.from == s.to {
 			continue
 		}
-		h, id := m.of(keys.hashes[i]), keys.ids[i]
+		h, id := m.of(exchange.Group(keys.hashes[i])), keys.ids[i]
 		if int(id) >= len(h.segments) {
 			h.extend(m, int(id)+1)
 		}

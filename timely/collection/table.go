@@ -23,32 +23,11 @@ func newTable[K, V, O comparable](v *timely.Vertex, keys identity[K], values ide
 	return t
 }
 
-// number gives the workspace's keys their numbers and its changes their tick. It reports
-// whether the keys are the first of their group, and so are numbered in order.
+// number is numberKeys, and gives the changes their tick.
 func (t *table[K, V, O]) number(w *workspace[K, V], at timely.Time) (fresh bool) {
-	w.now, w.ids = t.clock.tick(at), sized(w.ids, len(w.keys))
+	w.now = t.clock.tick(at)
 	w.novel = w.now != 0 && at == t.clock.born
-	w.swept = false
-	if group := int(w.hashes[0] >> 56); w.bulk && len(t.keys.items[group]) == 0 {
-		t.keys.fill(group, w.hashes, w.keys)
-		for i := range w.ids {
-			w.ids[i] = number(i)
-		}
-		return true
-	}
-	w.swept = w.bulk && t.sweep(int(w.hashes[0]>>56), len(w.keys), false)
-	if w.swept {
-		t.keys.slots.likely(w.hashes, w.ids)
-	} else {
-		for from, to := range runs(len(w.keys)) {
-			t.keys.guess(w.hashes[from:to], w.ids[from:to])
-		}
-	}
-	if w.bulk {
-		w.newLast()
-	}
-	t.keys.internAll(w.hashes, w.keys, w.ids)
-	return false
+	return numberKeys(&t.keys, w, func(group, lookups int) bool { return t.sweep(group, lookups, false) })
 }
 
 // sweep loads a group into the cache, as far as so many lookups make that worthwhile, and
@@ -69,12 +48,12 @@ func (t *table[K, V, O]) present(hash uint64, id number, scratch *reading[V]) []
 	if id == absent {
 		return nil
 	}
-	return t.in.of(hash).present(&t.in.merger, id, scratch)
+	return t.in.of(exchange.Group(hash)).present(&t.in.merger, id, scratch)
 }
 
 // holds is history.holds for a key that may be absent.
 func (t *table[K, V, O]) holds(hash uint64, id number, value V) bool {
-	return id != absent && t.in.of(hash).holds(t.in.is, id, value)
+	return id != absent && t.in.of(exchange.Group(hash)).holds(t.in.is, id, value)
 }
 
 // scan visits each record that the table has outside every loop, once.
@@ -95,12 +74,8 @@ func (t *table[K, V, O]) bytes() int { return t.keys.bytes() + t.in.bytes() + t.
 
 // tidy reclaims memory in the groups that have changed. Key numbers do not survive it.
 func (t *table[K, V, O]) tidy(keys *keyList) {
-	changed := keys.hashes
-	if keys.bulk {
-		changed = changed[:1]
-	}
-	for _, hash := range changed {
-		in, out := t.in.of(hash), t.out.groups[hash>>56]
+	for group := range keys.groups() {
+		in, out := t.in.of(group), t.out.groups[group]
 		if in.untidy() {
 			in.tidy(&t.in)
 		}
@@ -111,18 +86,18 @@ func (t *table[K, V, O]) tidy(keys *keyList) {
 			}
 		}
 		// Keys whose changes have cancelled leave nothing but their number.
-		if len(t.keys.items[hash>>56]) > 2*size+32 {
-			t.compact(int(hash >> 56))
+		if len(t.keys.items[group]) > 2*size+32 {
+			t.compact(group)
 		}
 	}
 }
 
 // compact tidies a group's histories, and forgets the keys that have none.
 func (t *table[K, V, O]) compact(group int) {
-	in, out, items := t.in.of(uint64(group)<<56), t.out.of(uint64(group)<<56), t.keys.items[group]
+	in, out, items := t.in.of(group), t.out.of(group), t.keys.items[group]
 	in.tidy(&t.in)
 	out.tidy(&t.out)
-	kept := t.in.gaps(len(items))[:0]
+	kept := make([]number, 0, min(len(items), in.size()+out.size()))
 	for id := range number(len(items)) {
 		if len(in.runOf(id))+len(in.cellsOf(id))+len(out.cellsOf(id)) > 0 {
 			items[len(kept)], kept = items[id], append(kept, id)

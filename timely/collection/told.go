@@ -38,7 +38,7 @@ func (t *told[V, E]) sift(keys []E) []E {
 	bits, fresh, n := t.bits, t.fresh, 0
 	for i := range keys {
 		fresh[n] = keys[i]
-		if id := arena.Ordinal(&keys[i]); id/64 < uint64(len(bits)) {
+		if id := arena.Word(&keys[i]); id/64 < uint64(len(bits)) {
 			word := bits[id/64]
 			bits[id/64] = word | 1<<(id%64)
 			n -= int(word >> (id % 64) & 1)

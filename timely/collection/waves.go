@@ -32,10 +32,7 @@ func (s *spreader[K, V, E]) sift(find bool, keep func(hash uint64, seed timely.P
 	for left := s.waiting.len; left > 0; {
 		run := s.waiting.take(s.trying[:min(left, runKeys)])
 		left -= len(run)
-		for i := range run {
-			s.ahead.keys[i] = run[i].Key
-		}
-		hashes, keys, ids := s.ahead.hash(s.identity, len(run))
+		hashes, keys, ids := leading(&s.ahead, s.identity, run)
 		if find {
 			s.locate(hashes, keys, ids)
 		}

@@ -59,20 +59,13 @@ func appendLive[K, V any](dst, items []item[K, winner[K, V]]) []item[K, winner[K
 	return dst
 }
 
-func (w *winners[K, V]) logOf(group int) *changeLog[item[K, winner[K, V]]] {
-	if w.logs == nil {
-		w.logs = new([exchange.Groups]changeLog[item[K, winner[K, V]]])
-	}
-	return &w.logs[group]
-}
-
 // Save implements scope.State.
 func (w *winners[K, V]) Save(to scope.StateWriter) error {
 	for group, items := range w.items {
 		if w.slots[group] == nil {
 			continue
 		}
-		err := w.logOf(group).save(to, group, func() []item[K, winner[K, V]] {
+		err := logOf(&w.logs, group).save(to, group, func() []item[K, winner[K, V]] {
 			if len(items) == w.liveIn[group] {
 				return items
 			}
@@ -87,7 +80,7 @@ func (w *winners[K, V]) Save(to scope.StateWriter) error {
 
 // Load implements scope.State.
 func (w *winners[K, V]) Load(group int, chunk []byte) error {
-	saved, err := w.logOf(group).load(chunk)
+	saved, err := logOf(&w.logs, group).load(chunk)
 	if w.slots[group] == nil {
 		w.items[group], w.liveIn[group], w.live = saved, len(saved), w.live+len(saved)
 		w.reindex(group, len(saved))

@@ -3,6 +3,7 @@ package collection
 import (
 	"slices"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -18,6 +19,7 @@ type propagator[K, V, E comparable] struct {
 	// Scratch for the first phase, which sends nothing while it is in use. The second uses
 	// the readings too, but only in one vertex.
 	run       lookup[K]
+	chosen    [runKeys]int
 	seedsRead reading[V]
 	edgesRead reading[E]
 
@@ -38,22 +40,31 @@ type notices[K, V, E any] struct {
 	work   bool // for the second phase
 }
 
-// eachWinner calls visit with the index and winner, perhaps nil, of each of a workspace's keys.
-func eachWinner[K, V, E, X comparable](p *propagator[K, V, E], w *workspace[K, X], visit func(i int, won *winner[K, V])) {
+// eachWinner calls visit with the index and winner, perhaps nil, of those of a workspace's keys
+// that have a change of a wanted sign.
+func eachWinner[K, V, E, X comparable](p *propagator[K, V, E], w *workspace[K, X], insertions, removals bool, visit func(i int, won *winner[K, V])) {
 	if w.bulk {
-		p.sweep(int(w.hashes[0]>>56), len(w.keys))
+		p.sweep(exchange.Group(w.hashes[0]), len(w.keys))
 	}
+	wanted := func(e entry[X]) bool { return e.weight > 0 && insertions || e.weight < 0 && removals }
 	for from, to := range runs(len(w.keys)) {
-		p.locate(w.hashes[from:to], w.keys[from:to], p.run.ids[:])
+		n := 0
 		for i := from; i < to; i++ {
-			visit(i, p.at(w.hashes[i], p.run.ids[i-from]))
+			if insertions && removals || slices.ContainsFunc(w.changes(i), wanted) {
+				p.run.hashes[n], p.run.keys[n], p.chosen[n] = w.hashes[i], w.keys[i], i
+				n++
+			}
+		}
+		p.locate(p.run.hashes[:n], p.run.keys[:n], p.run.ids[:])
+		for j, i := range p.chosen[:n] {
+			visit(i, p.at(w.hashes[i], p.run.ids[j]))
 		}
 	}
 }
 
 // seedsChanged cuts the values whose seed has gone, and notes seeds that would win.
 func (p *propagator[K, V, E]) seedsChanged(w *workspace[K, V], n *notices[K, V, E]) {
-	eachWinner(p, w, func(i int, won *winner[K, V]) {
+	eachWinner(p, w, true, true, func(i int, won *winner[K, V]) {
 		k := w.keys[i]
 		least, seeded := p.leastSeed(w.hashes[i], w.ids[i])
 		switch {
@@ -80,7 +91,7 @@ func (p *propagator[K, V, E]) edgesChanged(w *workspace[K, E], n *notices[K, V, 
 	if p.live == 0 || !near && w.insertsOnly() {
 		return
 	}
-	eachWinner(p, w, func(i int, won *winner[K, V]) {
+	eachWinner(p, w, near, far, func(i int, won *winner[K, V]) {
 		if won == nil {
 			return
 		}
@@ -105,10 +116,7 @@ func (p *propagator[K, V, E]) try(batch []trial[K, V, E]) bool {
 	before := p.added.len
 	for from, to := range runs(len(batch)) {
 		run := batch[from:to]
-		for i := range run {
-			p.run.keys[i] = run[i].To
-		}
-		hashes, keys, ids := p.run.hash(p.identity, len(run))
+		hashes, keys, ids := leading(&p.run, p.identity, run)
 		p.locate(hashes, keys, ids)
 		for i, t := range run {
 			if p.beats(t.Value, p.at(hashes[i], ids[i])) {
@@ -129,15 +137,12 @@ func (p *propagator[K, V, E]) withdraw(batch []cut[K], onward *outbox[cut[K]], c
 	before := p.lost.len
 	for from, to := range runs(len(batch)) {
 		run, lost := batch[from:to], 0
-		for i := range run {
-			p.run.keys[i] = run[i].To
-		}
-		hashes, keys, ids := p.run.hash(p.identity, len(run))
+		hashes, keys, ids := leading(&p.run, p.identity, run)
 		p.locate(hashes, keys, ids)
 		for i, c := range run {
 			if won := p.at(hashes[i], ids[i]); won != nil && p.Equal(won.From, c.From) {
 				changes.add(Change[K, V]{c.To, won.Value, -1})
-				group := int(hashes[i] >> 56)
+				group := exchange.Group(hashes[i])
 				p.set(group, &p.items[group][ids[i]], winner[K, V]{})
 				hashes[lost], keys[lost] = hashes[i], c.To
 				lost++
@@ -154,7 +159,7 @@ func (p *propagator[K, V, E]) withdraw(batch []cut[K], onward *outbox[cut[K]], c
 func (p *propagator[K, V, E]) cutOnward(hashes []uint64, keys []K, onward *outbox[cut[K]]) {
 	p.forward.locate(hashes, keys, p.run.ids[:])
 	for i, k := range keys {
-		p.tidy(int(hashes[i] >> 56))
+		p.tidy(exchange.Group(hashes[i]))
 		p.lost.push(k)
 		cuts := onward.open()
 		for _, edge := range p.forward.present(hashes[i], p.run.ids[i], &p.edgesRead) {

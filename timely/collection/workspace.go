@@ -1,8 +1,10 @@
 package collection
 
 import (
+	"iter"
 	"reflect"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -26,6 +28,42 @@ type keyList struct {
 	bulk   bool     // they are many, and all of one group
 }
 
+// groups yields the keys' groups, perhaps with repeats.
+func (l *keyList) groups() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, hash := range l.hashes {
+			if !yield(exchange.Group(hash)) || l.bulk {
+				return
+			}
+		}
+	}
+}
+
+// numberKeys gives a workspace's keys their numbers, after a sweep if they are many. It reports
+// whether they are the first of their group, and so are numbered in order.
+func numberKeys[K, V comparable, P any](d *dictionary[K, P], w *workspace[K, V], sweep func(group, lookups int) bool) (fresh bool) {
+	group := exchange.Group(w.hashes[0])
+	if w.ids, w.swept = sized(w.ids, len(w.keys)), false; w.bulk && len(d.items[group]) == 0 {
+		d.fill(group, w.hashes, w.keys)
+		for i := range w.ids {
+			w.ids[i] = number(i)
+		}
+		return true
+	}
+	if w.swept = w.bulk && sweep(group, len(w.keys)); w.swept {
+		d.slots.likely(w.hashes, w.ids)
+	} else {
+		for from, to := range runs(len(w.keys)) {
+			d.guess(w.hashes[from:to], w.ids[from:to])
+		}
+	}
+	if w.bulk {
+		w.newLast()
+	}
+	d.internAll(w.hashes, w.keys, w.ids)
+	return false
+}
+
 // workspace holds the changes at one time: all of them if they are few, and otherwise those
 // to one key group.
 type workspace[K, V comparable] struct {
@@ -41,6 +79,7 @@ type workspace[K, V comparable] struct {
 	slots    []int32 // by hash: one more than a key's span
 	shift    uint    // to a slot, from a hash without its group
 	spanOf   []int32 // by change
+	tallies  []tally[K]
 	expanded []entry[V]
 	run      lookup[K]
 	hasValue bool // V takes room
@@ -87,11 +126,17 @@ func (w *workspace[K, V]) changes(i int) []entry[V] {
 
 // total returns the sum of the weights of the ith key's changes.
 func (w *workspace[K, V]) total(i int) (sum int64) {
-	if !w.settled && len(w.weights) == 0 {
-		return int64(w.spans[i].to - w.spans[i].from)
-	}
-	for _, e := range w.changes(i) {
-		sum = plus(sum, e.weight)
+	switch s := w.spans[i]; {
+	case w.settled:
+		for _, e := range w.of(i) {
+			sum = plus(sum, e.weight)
+		}
+	case len(w.weights) == 0:
+		return int64(s.to - s.from)
+	default:
+		for _, weight := range w.weights[s.from:s.to] {
+			sum = plus(sum, weight)
+		}
 	}
 	return sum
 }

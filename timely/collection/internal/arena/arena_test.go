@@ -44,14 +44,25 @@ func TestPointersStayOutOfTheArena(t *testing.T) {
 	}
 }
 
-func TestOrdinalIsTheIntegersBits(t *testing.T) {
+func TestWordIsTheValuesBits(t *testing.T) {
 	type id uint32
-	got := []uint64{Ordinal(new(int8(-1))), Ordinal(new(uint16(515))), Ordinal(new(id(1 << 31))), Ordinal(new(int64(-2)))}
+	got := []uint64{Word(new(int8(-1))), Word(new(uint16(515))), Word(new(id(1 << 31))), Word(new(int64(-2)))}
 	if want := []uint64{255, 515, 1 << 31, 1<<64 - 2}; !slices.Equal(got, want) {
 		t.Fatalf("got %v, want %v", got, want)
 	}
 	if !IsInteger[id]() || IsInteger[bool]() || IsInteger[float32]() || IsInteger[[1]int]() {
 		t.Fatal("a type is misjudged")
+	}
+	type padded struct {
+		A uint8
+		B uint32
+	}
+	type blank struct{ A, _ uint32 }
+	if !IsWord[id]() || !IsWord[struct{ A, B id }]() || !IsWord[[2]int16]() {
+		t.Fatal("a word is missed")
+	}
+	if IsWord[padded]() || IsWord[blank]() || IsWord[[3]byte]() || IsWord[[2]int64]() || IsWord[float64]() || IsWord[struct{}]() {
+		t.Fatal("a type is taken for a word")
 	}
 }
 
