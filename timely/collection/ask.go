@@ -48,7 +48,7 @@ func (s *spreader[K, V, E]) askAlongAdded() {
 			}
 		}
 	}
-	empty(&s.searches)
+	s.searches.Clear()
 }
 
 // answer offers what each request's edge carries, if its near end has a value.

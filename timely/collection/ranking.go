@@ -85,6 +85,22 @@ func (rank *ranking[V]) shortlist(entries []entry[V]) []entry[V] {
 	return list
 }
 
+// behind reports whether a key's results reach the limit and come before all of some changes,
+// which then cannot alter them.
+func behind[V comparable](rank *ranking[V], results *history[V], id number, changes []entry[V]) bool {
+	cells, left := results.cellsOf(id), rank.limit
+	if len(cells) == 0 {
+		return false
+	}
+	last := cells[0].Value // or a later one that has been taken back
+	for _, c := range cells {
+		if left -= results.stamp(c.Mark).Weight; c.Value != last && rank.order(c.Value, last) > 0 {
+			last = c.Value
+		}
+	}
+	return left == 0 && !slices.ContainsFunc(changes, func(e entry[V]) bool { return rank.order(e.value, last) <= 0 })
+}
+
 // hubs keeps the entries of large, busy keys in order as well, so that an update to one
 // does not read them all. It is a cache, and is not saved.
 type hubs[K, V comparable] struct{ byKey exchange.Table[K, hub] }
@@ -94,7 +110,25 @@ type hub struct {
 	tree  *btree.BTree
 }
 
-// track notes changes that are about to be stored, and returns the key's tree if it has one.
+// follow notes changes that are about to be stored without the key being read.
+func (hs *hubs[K, V]) follow(rank *ranking[V], k K, changes []entry[V]) {
+	if hs.byKey.Len() == 0 {
+		return
+	}
+	if hub := hs.byKey.Find(k); hub != nil && hub.tree != nil {
+		hs.grow(rank, k, hub.tree, changes)
+	}
+}
+
+// grow adds changes to a key's tree, and forgets it if it has become small.
+func (hs *hubs[K, V]) grow(rank *ranking[V], k K, tree *btree.BTree, changes []entry[V]) *btree.BTree {
+	if rank.add(tree, changes); tree.Len() < hubSize/2 {
+		hs.byKey.Delete(k)
+	}
+	return tree
+}
+
+// track is follow for a key that is about to be read. It returns the key's tree if it has one.
 func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id number, k K, changes []entry[V]) *btree.BTree {
 	size := len(h.cellsOf(id))
 	if size < hubSize && (hs.byKey.Len() == 0 || hs.byKey.Find(k) == nil) {
@@ -111,11 +145,7 @@ func (hs *hubs[K, V]) track(rank *ranking[V], h *history[V], id number, k K, cha
 		hub.tree = btree.New(32)
 		rank.add(hub.tree, h.gather(nil, id))
 	}
-	tree := hub.tree
-	if rank.add(tree, changes); tree.Len() < hubSize/2 {
-		hs.byKey.Delete(k)
-	}
-	return tree
+	return hs.grow(rank, k, hub.tree, changes)
 }
 
 // ranked is an entry in a tree. The untyped tree is compiled once for all programs.

@@ -21,6 +21,9 @@ func reduce[K, V, O comparable](c Collection[K, V], name string, rank *ranking[V
 			table: newTable(v, keys, values, results), logic: open(), rank: rank, output: out,
 			looping: c.scope.Depth() > 0, spaces: poolOf[reduction[V, O]](),
 		}
+		if rank != nil && !r.looping {
+			r.firsts = any(&r.out).(*storage[V])
+		}
 		v.Keep("groups", scope.ByGroup, r.table)
 		v.ReportSize(r.bytes)
 		r.intake = newIntake(v, keys, values, r.process)
@@ -35,6 +38,7 @@ type reducer[K, V, O comparable] struct {
 	*table[K, V, O]
 	logic   logic[K, V, O]
 	rank    *ranking[V]
+	firsts  *storage[V] // the results, if they are ranked and outside every loop
 	hubs    hubs[K, V]
 	intake  *intake[K, V]
 	output  *timely.Output[Change[K, O]]
@@ -61,6 +65,11 @@ func (r *reducer[K, V, O]) process(t timely.Time, w *workspace[K, V]) {
 			r.out.warmCells(run, w.ids[i:])
 		}
 		from := len(changed.entries)
+		if r.firsts != nil && behind(r.rank, r.firsts.of(exchange.Group(w.hashes[i])), w.ids[i], w.of(i)) {
+			r.hubs.follow(r.rank, k, w.of(i))
+			changed.spans[i] = span{}
+			continue
+		}
 		if values := r.valuesAt(t, w, i, x); len(values) > 0 {
 			changed.entries = r.logic(changed.entries, k, values)
 		}

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"sync"
 
-	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection/internal/arena"
@@ -48,14 +47,6 @@ func emptied[T any](s []T) []T {
 	}
 	clear(s)
 	return s[:0]
-}
-
-// empty keeps a table's memory if it is small.
-func empty[K comparable, V any](t *exchange.Table[K, V]) {
-	if t.Len() > fewChanges {
-		*t = exchange.Table[K, V]{}
-	}
-	t.Clear()
 }
 
 // runs yields the bounds of each run of n keys.

@@ -55,7 +55,7 @@ type totaller[K, O comparable] struct {
 func (r *totaller[K, O]) process(t timely.Time, w *workspace[K, Unit]) {
 	if t.Epoch != r.epoch {
 		r.epoch = t.Epoch
-		empty(&r.shifts)
+		r.shifts.Clear()
 	}
 	var now uint32
 	if t.Depth() > 0 {
@@ -63,11 +63,11 @@ func (r *totaller[K, O]) process(t timely.Time, w *workspace[K, Unit]) {
 	}
 	numberKeys(&r.dictionary, w, r.sweep)
 	for i, k := range w.keys {
-		hash, change := w.hashes[i], w.total(i)
-		old, next := r.add(exchange.Group(hash), w.ids[i], now, change)
+		change := w.total(i)
+		old, next := r.add(exchange.Group(w.hashes[i]), w.ids[i], now, change)
 		var shift int64
 		if next != never || old.from != old.to && r.shifts.Len() > 0 {
-			shift = r.shift(t, hash, k, change, next)
+			shift = r.shift(t, k, change, next)
 		}
 		if shift == 0 {
 			r.send(k, r.level(old.to), r.level(old.to+change))
@@ -111,8 +111,8 @@ func (r *totaller[K, O]) checkRevisions(group int) {
 
 // shift returns a key's shift before a change, adds the change, and plans to look again in the
 // next iteration that has older changes.
-func (r *totaller[K, O]) shift(t timely.Time, hash uint64, k K, change int64, next uint32) int64 {
-	shift, _ := r.shifts.Put(hash, k)
+func (r *totaller[K, O]) shift(t timely.Time, k K, change int64, next uint32) int64 {
+	shift, _ := r.shifts.Put(k)
 	before := *shift
 	if *shift = plus(before, change); *shift != 0 && next != never {
 		r.intake.add(t.WithIteration(int(next)), Change[K, Unit]{Key: k})
