@@ -253,3 +253,29 @@ func TestOnlyExactSumsOfFloatsAreTheSameOnReplay(t *testing.T) {
 		}
 	}
 }
+
+// Workers that have stopped for a checkpoint take nothing, not even the news that epochs have ended.
+func TestManyEpochsEndWhileACheckpointIsTaken(t *testing.T) {
+	const epochs = 300
+	for seed := range uint64(40) {
+		g, config := timely.NewGraph(), onRequest(checkpoint.Memory(), 3)
+		config.Simulation, config.QueueBytes, config.Checkpoints.Every = worker.NewSimulation(seed), 1, 0
+		in, stream := timely.NewInput[int](g, "in")
+		result := timely.Collect(stream)
+		c := start(t, g, config)
+		for epoch := range epochs {
+			check(t, in.Send(t.Context(), epoch))
+			if c.Advance() == 0 {
+				for range 5 * seed {
+					config.Simulation.Step()
+				}
+			}
+		}
+		if settle(config); c.Durable() != epochs {
+			t.Fatalf("seed %d: it stopped with %d epochs durable: %s", seed, c.Durable(), c.Stall())
+		}
+		got, err := result.At(t.Context(), epochs-1)
+		check(t, err)
+		wantRecords(t, got, []int{epochs - 1})
+	}
+}

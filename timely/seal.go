@@ -11,6 +11,9 @@ import (
 	"github.com/gyre/gyre/scope"
 )
 
+// talliesAtOnce bounds the work of one callback.
+const talliesAtOnce = 256
+
 // A tally is what one process's host program sent in an epoch.
 type tally struct {
 	Epoch   uint64
@@ -69,19 +72,28 @@ func (d *desk) startEnds(v *Vertex, out *Output[tally]) {
 		d.mu.Lock()
 		d.tallies = d.tallies[firstFrom(d.tallies, impl.Host.Durable):]
 		open, end := d.epoch, firstFrom(d.tallies, d.epoch)
-		if ended = !d.anyOpenLocked(); ended {
+		closed := !d.anyOpenLocked()
+		if closed {
 			end = len(d.tallies)
 		}
-		fresh := slices.Clone(d.tallies[min(end, firstFrom(d.tallies, hold.Time().Epoch)):end])
+		fresh := d.tallies[min(end, firstFrom(d.tallies, hold.Time().Epoch)):end]
+		fresh = slices.Clone(fresh[:min(len(fresh), talliesAtOnce+1)])
 		d.mu.Unlock()
-		for _, t := range fresh {
+		for i, t := range fresh {
+			// A send must not wait for credit. Workers that have stopped for a cut return none,
+			// and the cut waits for this callback.
+			if i == talliesAtOnce || impl.Starved() {
+				advance(hold, t.Epoch)
+				v.Wake()
+				return nil
+			}
 			if t.Process = impl.Host.Process; impl.Host.Processes > 1 {
 				t.Sent.Hash = d.hashOf(t.Epoch)
 			}
 			out.SendAt(Time{Epoch: t.Epoch}, t)
 		}
-		if advance(hold, open); ended {
-			impl.Host.Ended = open
+		if advance(hold, open); closed {
+			ended, impl.Host.Ended = true, open
 			hold.Release()
 		}
 		return nil

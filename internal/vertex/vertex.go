@@ -173,6 +173,9 @@ func (v *Vertex) overtakes(t progress.Time) bool {
 	return waiting != nil && first.Epoch <= t.Epoch
 }
 
+// Starved reports that one of the vertex's outputs is out of credit.
+func (v *Vertex) Starved() bool { return v.starved > 0 }
+
 // Enqueue takes a message for later delivery.
 func (v *Vertex) Enqueue(m *Message) {
 	if v.admits(m.Time) && !v.overtakes(m.Time) {
