@@ -60,7 +60,7 @@ func (s *spreader[K, V, E]) answer(_ timely.Time, batch []request[K, E]) error {
 		for i, r := range run {
 			if won := s.at(hashes[i], ids[i]); won != nil {
 				to, _ := s.flip(r.From, r.Edge)
-				s.offers.Send(offer[K, V]{to, s.step(won.Value, r.Edge), r.From})
+				s.offers.Send(offer[K, V]{to, s.step(won.Value, r.Edge), r.From, won.below()})
 			}
 		}
 	}

@@ -34,8 +34,8 @@ func (s *spreader[K, V, E]) creep() bool {
 		}
 		next := s.improved.at(0)
 		var edges []E
-		k, current := s.current(next)
-		if current {
+		k, depth := s.current(next)
+		if depth > 0 {
 			hash := s.Hash(k)
 			id, _ := s.forward.keys.find(hash, k)
 			if edges = s.forward.present(hash, id, &s.edgesRead); len(edges) > thinEdges {
@@ -45,7 +45,7 @@ func (s *spreader[K, V, E]) creep() bool {
 		s.improved.take(s.expanding[:1])
 		for _, edge := range edges {
 			to, _ := s.flip(k, edge)
-			o, hash := offer[K, V]{to, s.step(next.value, edge), k}, s.Hash(to)
+			o, hash := offer[K, V]{to, s.step(next.value, edge), k, depth}, s.Hash(to)
 			if s.vertex.Owns(exchange.Group(hash)) {
 				s.consider(hash, &o, s.changes)
 			} else {

@@ -80,7 +80,7 @@ func (p *propagator[K, V, E]) considerAll(offers []offer[K, V], changes *timely.
 		for i := range run {
 			o := &run[i]
 			if items, id := p.items[hashes[i]>>56], int(ids[i]); id < len(items) && items[id].Key == o.To {
-				if won := &items[id].Payload; won.Live && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
+				if won := &items[id].Payload; won.live() && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
 					continue
 				}
 			}
@@ -94,22 +94,26 @@ func (p *propagator[K, V, E]) consider(hash uint64, o *offer[K, V], changes *tim
 	group, id, k, value := exchange.Group(hash), p.intern(hash, o.To), o.To, o.Value
 	it := &p.items[group][id]
 	old := it.Payload
-	if old.Live && (value == old.Value || p.order(value, old.Value) >= 0) {
+	if old.live() && (value == old.Value || p.order(value, old.Value) >= 0) {
 		return
 	}
 	if p.values.irregular {
 		value = p.values.Canonical(value)
 	}
-	p.set(group, it, winner[K, V]{value, o.From, true})
+	p.set(group, it, winner[K, V]{value, o.From, o.Depth})
 	p.wins++
-	if p.improved.push(improvement[V]{value, uint32(group)<<numberBits | id}); old.Live {
+	if p.improved.push(improvement[V]{value, uint32(group)<<numberBits | id}); old.live() {
 		changes.Send(Change[K, V]{k, old.Value, -1})
 	}
 	changes.Send(Change[K, V]{k, value, 1})
 }
 
-// current returns an improvement's key, and whether the key still has that value.
-func (p *propagator[K, V, E]) current(i improvement[V]) (K, bool) {
+// current returns an improvement's key and the depth to offer, or 0 if the key no longer has
+// that value.
+func (p *propagator[K, V, E]) current(i improvement[V]) (k K, depth uint32) {
 	it := &p.items[i.where>>numberBits][i.where%absent]
-	return it.Key, it.Payload.Value == i.value || p.order(it.Payload.Value, i.value) == 0
+	if it.Payload.Value == i.value || p.order(it.Payload.Value, i.value) == 0 {
+		depth = it.Payload.below()
+	}
+	return it.Key, depth
 }

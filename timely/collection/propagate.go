@@ -36,7 +36,7 @@ func Reverse[K, W comparable](edges Collection[K, Arc[K, W]]) Collection[K, Arc[
 //
 // The result is that of iterating a [Join] and a [Min], at a fraction of the time and
 // memory: it keeps only each key's value and the neighbour that it came from, and after
-// a deletion recomputes just the keys that depended on it. In return, step must keep the
+// a deletion recomputes just the keys that have no other way. In return, step must keep the
 // order of values and never give a lesser value than it got; the latter is checked.
 // It cannot be used inside a loop.
 func Propagate[K, V comparable](seeds Collection[K, V], edges Collection[K, K], step func(V) V) Collection[K, V] {
@@ -45,10 +45,10 @@ func Propagate[K, V comparable](seeds Collection[K, V], edges Collection[K, K], 
 		uniform: true,
 		flip:    func(from, to K) (K, K) { return to, from },
 		step:    func(value V, _ K) V { return checkStep(order, value, step(value)) },
-		offer: func(out *timely.Output[offer[K, V]], from K, value V, edges []K) {
+		offer: func(out *timely.Output[offer[K, V]], from K, value V, depth uint32, edges []K) {
 			next := checkStep(order, value, step(value))
 			for _, to := range edges {
-				out.Send(offer[K, V]{to, next, from})
+				out.Send(offer[K, V]{to, next, from, depth})
 			}
 		},
 	})
@@ -61,9 +61,9 @@ func PropagateWeighted[K, V, W comparable](seeds Collection[K, V], edges Collect
 	return propagate(seeds, edges, func() Collection[K, Arc[K, W]] { return Reverse(edges) }, ways[K, V, Arc[K, W]]{
 		flip: flipArc[K, W],
 		step: func(value V, arc Arc[K, W]) V { return checkStep(order, value, step(value, arc.Weight)) },
-		offer: func(out *timely.Output[offer[K, V]], from K, value V, edges []Arc[K, W]) {
+		offer: func(out *timely.Output[offer[K, V]], from K, value V, depth uint32, edges []Arc[K, W]) {
 			for _, arc := range edges {
-				out.Send(offer[K, V]{arc.To, checkStep(order, value, step(value, arc.Weight)), from})
+				out.Send(offer[K, V]{arc.To, checkStep(order, value, step(value, arc.Weight)), from, depth})
 			}
 		},
 	})
@@ -86,7 +86,7 @@ type ways[K, V, E comparable] struct {
 	flip func(from K, edge E) (K, E)
 	step func(value V, edge E) V
 	// offer sends a value along many edges.
-	offer func(out *timely.Output[offer[K, V]], from K, value V, edges []E)
+	offer func(out *timely.Output[offer[K, V]], from K, value V, depth uint32, edges []E)
 }
 
 type (
@@ -95,9 +95,8 @@ type (
 		To    K
 		Value V
 		From  K
+		Depth uint32
 	}
-	// cut says that To can no longer rely on From, which is To itself for a seed.
-	cut[K any] struct{ To, From K }
 	// request asks the owner of From for an offer along an edge.
 	request[K, E any] struct {
 		From K
@@ -144,10 +143,8 @@ func propagate[K, V, E comparable](seeds Collection[K, V], edges Collection[K, E
 		edgeCuts, trials, _ := follow(x, locals, func(p *propagator[K, V, E], w *workspace[K, E], n *notices[K, V, E]) {
 			p.edgesChanged(w, n, x == forward, x == backward)
 		})
-		// The second phase waits for these, and so for the index, even if nothing is sent.
-		if x == backward {
-			cuts = cuts.Concat(edgeCuts)
-		}
+		// Both phases wait for these, and so for the index, even if nothing is sent.
+		cuts = cuts.Concat(edgeCuts)
 		if x == forward {
 			alerts = alerts.Concat(tryEdges(trials, locals))
 		}
@@ -162,8 +159,8 @@ func propagate[K, V, E comparable](seeds Collection[K, V], edges Collection[K, E
 // follow shows an index's changes to the propagator.
 func follow[K, V, E, X comparable](x *index[K, X], locals *scope.Local[*propagator[K, V, E]],
 	changed func(*propagator[K, V, E], *workspace[K, X], *notices[K, V, E]),
-) (timely.Stream[cut[K]], timely.Stream[trial[K, V, E]], timely.Stream[alert]) {
-	cuts, trials, alerts := scope.AddOutput[cut[K]](x.stage), scope.AddOutput[trial[K, V, E]](x.stage), scope.AddOutput[alert](x.stage)
+) (timely.Stream[note[K]], timely.Stream[trial[K, V, E]], timely.Stream[alert]) {
+	cuts, trials, alerts := scope.AddOutput[note[K]](x.stage), scope.AddOutput[trial[K, V, E]](x.stage), scope.AddOutput[alert](x.stage)
 	x.listeners = append(x.listeners, func(v *timely.Vertex) listener[K, X] {
 		p, alerts := locals.Get(v), alerts.Open(v)
 		n := &notices[K, V, E]{cuts: newOutbox(cuts.Open(v)), trials: newOutbox(trials.Open(v))}
@@ -194,23 +191,33 @@ func tryEdges[K, V, E comparable](trials timely.Stream[trial[K, V, E]], locals *
 	})
 }
 
-func withdrawLoop[K, V, E comparable](cuts timely.Stream[cut[K]], locals *scope.Local[*propagator[K, V, E]]) (timely.Stream[Change[K, V]], timely.Stream[alert]) {
+func withdrawLoop[K, V, E comparable](cuts timely.Stream[note[K]], locals *scope.Local[*propagator[K, V, E]]) (timely.Stream[Change[K, V]], timely.Stream[alert]) {
 	l := loop.New(cuts.Scope(), "withdraw").Limit(progress.MaxIteration)
-	feedback, stage := loop.NewFeedback[cut[K]](l), scope.NewStage(l.Scope(), "withdraw")
-	inlet := scope.AddInput(stage, loop.Enter(l, cuts).Concat(feedback.Stream()), exchange.ByLeading[cut[K], K]())
-	onward, changes, alerts := scope.AddOutput[cut[K]](stage), scope.AddOutput[Change[K, V]](stage), scope.AddOutput[alert](stage)
-	feedback.Connect(onward.Stream())
+	notes, pleas, stage := loop.NewFeedback[note[K]](l), loop.NewFeedback[plea[K, V, E]](l), scope.NewStage(l.Scope(), "withdraw")
+	cutsIn := scope.AddInput(stage, loop.Enter(l, cuts), exchange.Pipeline[note[K]]())
+	notesIn := scope.AddInput(stage, notes.Stream(), exchange.ByLeading[note[K], K]())
+	pleasIn := scope.AddInput(stage, pleas.Stream(), exchange.ByLeading[plea[K, V, E], K]())
+	notesOut, pleasOut := scope.AddOutput[note[K]](stage), scope.AddOutput[plea[K, V, E]](stage)
+	changes, alerts := scope.AddOutput[Change[K, V]](stage), scope.AddOutput[alert](stage)
+	notes.Connect(notesOut.Stream())
+	pleas.Connect(pleasOut.Stream())
 	stage.Build(func(v *timely.Vertex) {
 		v.Stateless()
-		p, onward, changes, alerts := locals.Get(v), newOutbox(onward.Open(v)), newOutbox(changes.Open(v)), alerts.Open(v)
-		inlet.OnRecv(v, func(_ timely.Time, batch []cut[K]) error {
-			if p.withdraw(batch, onward, changes) {
-				alerts.Send(alert{})
+		w := &withdrawer[K, V, E]{
+			propagator: locals.Get(v), alerts: alerts.Open(v),
+			notes: newOutbox(notesOut.Open(v)), pleas: newOutbox(pleasOut.Open(v)), changes: newOutbox(changes.Open(v)),
+		}
+		w.severed.open(v)
+		cutsIn.OnRecv(v, func(t timely.Time, batch []note[K]) error {
+			for _, n := range batch {
+				w.severed.push(n)
 			}
-			onward.flush()
-			changes.flush()
+			v.NotifyAt(t)
 			return nil
 		})
+		notesIn.OnRecv(v, w.takeNotes)
+		pleasIn.OnRecv(v, w.takePleas)
+		v.OnNotify(w.start)
 	})
 	return loop.Leave(l, changes.Stream()), loop.Leave(l, alerts.Stream())
 }

@@ -3,6 +3,7 @@ package collection_test
 import (
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gyre/gyre/timely/collection"
@@ -34,6 +35,12 @@ func leastReaching(edges bag, seeded func(int) bool, step int) bag {
 	return answer
 }
 
+// propagateFrom is the engine's answer to leastReaching.
+func propagateFrom(edges ints, seeded func(int) bool, step int) ints {
+	seeds := collection.Map(collection.KeySet(edges), func(k int, _ collection.Unit) (int, int) { return k, k })
+	return collection.Propagate(collection.Filter(seeds, func(k, _ int) bool { return seeded(k) }), edges, func(v int) int { return v + step })
+}
+
 // The graphs are large enough for piles and the bitmap, with ids that it has no bit for, hubs,
 // repeated edges, and edges that are removed before they are added.
 func TestPropagateAtSizeEqualsSequentialAnswer(t *testing.T) {
@@ -63,8 +70,7 @@ func TestPropagateAtSizeEqualsSequentialAnswer(t *testing.T) {
 		}
 		seeded := func(k int) bool { return k%every == 0 }
 		got := timelytest.Contents(t, timelytest.Schedule{Workers: 1 + int(seed%3), Seed: seed}, func(c ints) ints {
-			seeds := collection.Map(collection.KeySet(c), func(k int, _ collection.Unit) (int, int) { return k, k })
-			return collection.Propagate(collection.Filter(seeds, func(k, _ int) bool { return seeded(k) }), c, func(v int) int { return v + step })
+			return propagateFrom(c, seeded, step)
 		}, epochs...)
 		edges := bag{}
 		for e, epoch := range epochs {
@@ -74,6 +80,64 @@ func TestPropagateAtSizeEqualsSequentialAnswer(t *testing.T) {
 			if want := leastReaching(edges, seeded, step).changes(); !slices.Equal(got[e], want) {
 				t.Fatalf("seed %d, epoch %d: %d values, want %d, or others", seed, e, len(got[e]), len(want))
 			}
+		}
+	}
+}
+
+// Dense little graphs lose several edges at once, so keys plead with neighbours that are
+// themselves being withdrawn, under many orders of delivery.
+func TestMendingEqualsSequentialAnswer(t *testing.T) {
+	schedules := 300
+	if testing.Short() {
+		schedules = 30
+	}
+	for _, s := range timelytest.Schedules(schedules) {
+		r, step := rand.New(rand.NewPCG(s.Seed, 12)), int(s.Seed%2)
+		n, edges := 8+r.IntN(30), bag{}
+		var epochs, wants [][]change
+		seeded := func(k int) bool { return k == 0 || k == 5 }
+		for e := range 14 {
+			var epoch []change
+			for _, c := range edges.changes() {
+				if r.IntN(5) == 0 {
+					epoch = append(epoch, change{c.Key, c.Value, -c.Weight})
+				}
+			}
+			for range []int{3 * n, 2, 0, n / 2}[e%4] {
+				from := r.IntN(n)
+				epoch = append(epoch, change{from, (from + n + r.IntN(7) - 3) % n, 1})
+			}
+			for _, c := range epoch {
+				edges.add(c.Key, c.Value, c.Weight)
+			}
+			epochs, wants = append(epochs, epoch), append(wants, leastReaching(edges, seeded, step).changes())
+		}
+		for e, got := range timelytest.Contents(t, s, func(c ints) ints { return propagateFrom(c, seeded, step) }, epochs...) {
+			if !slices.Equal(got, wants[e]) {
+				t.Fatalf("%v, epoch %d:\ngot  %v\nwant %v", s, e, got, wants[e])
+			}
+		}
+	}
+}
+
+// Whichever of two ways into a long tail goes, no step is taken along the tail again.
+func TestRemovalSparesKeysWithAnotherWay(t *testing.T) {
+	const tail = 1000
+	edges := []change{{0, 1, 1}, {0, 2, 1}, {1, 3, 1}, {2, 3, 1}}
+	for k := 3; k < tail; k++ {
+		edges = append(edges, change{k, k + 1, 1})
+	}
+	for step := range 2 {
+		var steps atomic.Int64
+		timelytest.Contents(t, timelytest.Schedule{Workers: 2}, func(c ints) ints {
+			root := collection.Map(collection.KeySet(c), func(k int, _ collection.Unit) (int, int) { return k, 0 })
+			return collection.Propagate(collection.Filter(root, func(k, _ int) bool { return k == 0 }), c, func(v int) int {
+				steps.Add(1)
+				return v + step
+			})
+		}, edges, []change{{1, 3, -1}}, []change{{1, 3, 1}}, []change{{2, 3, -1}})
+		if n := steps.Load(); n < tail-3 || n > tail+20 {
+			t.Errorf("with steps of %d, %d were taken along %d edges", step, n, len(edges))
 		}
 	}
 }

@@ -27,6 +27,7 @@ type spreader[K, V, E comparable] struct {
 	// Scratch that lives across sends, which may run the propagation's other vertices.
 	ahead     lookup[K]
 	expanding [runKeys]improvement[V]
+	depths    [runKeys]uint32
 	trying    [runKeys]timely.Pair[K, V]
 	arrived   [runKeys]timely.Pair[K, E]
 }
@@ -86,8 +87,8 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 			if choosy && next.value != median && s.order(next.value, median) > 0 {
 				s.improved.push(next)
 				more = true
-			} else if k, current := s.current(next); current {
-				run[n], s.ahead.keys[n] = next, k
+			} else if k, depth := s.current(next); depth > 0 {
+				run[n], s.ahead.keys[n], s.depths[n] = next, k, depth
 				n++
 			}
 		}
@@ -99,7 +100,7 @@ func (s *spreader[K, V, E]) expand() (more bool) {
 				edges = s.told.sift(edges)
 			}
 			if len(edges) > 0 {
-				s.offer(s.offers, k, run[i].value, edges)
+				s.offer(s.offers, k, run[i].value, s.depths[i], edges)
 			}
 		}
 	}

@@ -81,7 +81,7 @@ func (s *spreader[K, V, E]) plant(t timely.Time) {
 		if s.order(seed.Value, bound) > 0 && (stride == 0 || (hash>>s.wave)%uint64(stride) != 0) {
 			return true
 		}
-		s.consider(hash, &offer[K, V]{seed.Key, seed.Value, seed.Key}, s.changes)
+		s.consider(hash, &offer[K, V]{seed.Key, seed.Value, seed.Key, 1}, s.changes)
 		return false
 	})
 }

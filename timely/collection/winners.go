@@ -1,6 +1,8 @@
 package collection
 
 import (
+	"math"
+
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 )
@@ -10,8 +12,13 @@ import (
 type winner[K, V any] struct {
 	Value V
 	From  K
-	Live  bool
+	Depth uint32 // of the links when it won: 1 for a seed, and 0 if there is no value
 }
+
+func (w *winner[K, V]) live() bool { return w.Depth > 0 }
+
+// below returns the depth of a key that takes its value from this one.
+func (w *winner[K, V]) below() uint32 { return min(w.Depth, math.MaxUint32-1) + 1 }
 
 // winners is the state of a propagation on one worker.
 type winners[K, V comparable] struct {
@@ -23,18 +30,18 @@ type winners[K, V comparable] struct {
 
 // at returns the winner of a key that has this number, or nil. It is valid until the next change.
 func (w *winners[K, V]) at(hash uint64, id number) *winner[K, V] {
-	if items := w.items[hash>>56]; int(id) < len(items) && items[id].Payload.Live {
+	if items := w.items[hash>>56]; int(id) < len(items) && items[id].Payload.live() {
 		return &items[id].Payload
 	}
 	return nil
 }
 
 func (w *winners[K, V]) set(group int, it *item[K, winner[K, V]], won winner[K, V]) {
-	switch was := it.Payload.Live; {
-	case won.Live && !was:
+	switch was := it.Payload.live(); {
+	case won.live() && !was:
 		w.liveIn[group]++
 		w.live++
-	case was && !won.Live:
+	case was && !won.live():
 		w.liveIn[group]--
 		w.live--
 	}
@@ -52,7 +59,7 @@ func (w *winners[K, V]) tidy(group int) {
 
 func appendLive[K, V any](dst, items []item[K, winner[K, V]]) []item[K, winner[K, V]] {
 	for _, it := range items {
-		if it.Payload.Live {
+		if it.Payload.live() {
 			dst = append(dst, it)
 		}
 	}

@@ -1,170 +1,107 @@
 package collection
 
 import (
-	"slices"
-
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/timely"
 )
 
-// propagator is what the vertices of one propagation share on a worker.
-type propagator[K, V, E comparable] struct {
-	ways[K, V, E]
-	winners[K, V]
-	values            identity[V]
-	order             func(a, b V) int
-	seeds             *table[K, V, Unit]
-	forward, backward *table[K, E, Unit]
-
-	// Scratch for the first phase, which sends nothing while it is in use. The second uses
-	// the readings too, but only in one vertex.
-	run       lookup[K]
-	chosen    [runKeys]int
-	seedsRead reading[V]
-	edgesRead reading[E]
-
-	// What the first phase leaves for the second.
-	lost    queue[K]
-	added   queue[timely.Pair[K, E]] // edges, as their far end sees them, that may improve it
-	waiting queue[timely.Pair[K, V]] // seeds that have not been tried
-
-	improved queue[improvement[V]]
-	wins     int // ever
-	offerPiles[K, V]
+// A note tells To something about its link with From.
+type note[K any] struct {
+	To, From K
+	Kind     noteKind
 }
 
-// notices is where an index's changes are reported.
-type notices[K, V, E any] struct {
-	cuts   *outbox[cut[K]]
-	trials *outbox[trial[K, V, E]]
-	work   bool // for the second phase
+type noteKind uint8
+
+const (
+	cut      noteKind = iota // To can no longer rely on From, which is To itself for a seed
+	grant                    // of To's plea
+	refusal                  // likewise
+	reliance                 // From now relies on To
+)
+
+// withdrawer is the vertex of a propagation's first phase.
+type withdrawer[K, V, E comparable] struct {
+	*propagator[K, V, E]
+	mending[K]
+	notes   *outbox[note[K]]
+	pleas   *outbox[plea[K, V, E]]
+	changes *outbox[Change[K, V]]
+	alerts  *timely.Output[alert]
+
+	// The indexes' cuts wait until all of those are up to date, so that the two ends of an
+	// edge agree on whether it exists.
+	severed queue[note[K]]
+	first   [runKeys]note[K]
 }
 
-// eachWinner calls visit with the index and winner, perhaps nil, of those of a workspace's keys
-// that have a change of a wanted sign.
-func eachWinner[K, V, E, X comparable](p *propagator[K, V, E], w *workspace[K, X], insertions, removals bool, visit func(i int, won *winner[K, V])) {
-	if w.bulk {
-		p.sweep(exchange.Group(w.hashes[0]), len(w.keys))
+// start is the vertex's OnNotify.
+func (w *withdrawer[K, V, E]) start(t timely.Time) error {
+	for w.severed.len > 0 {
+		_ = w.takeNotes(t, w.severed.take(w.first[:]))
 	}
-	wanted := func(e entry[X]) bool { return e.weight > 0 && insertions || e.weight < 0 && removals }
-	for from, to := range runs(len(w.keys)) {
-		n := 0
-		for i := from; i < to; i++ {
-			if insertions && removals || slices.ContainsFunc(w.changes(i), wanted) {
-				p.run.hashes[n], p.run.keys[n], p.chosen[n] = w.hashes[i], w.keys[i], i
-				n++
-			}
-		}
-		p.locate(p.run.hashes[:n], p.run.keys[:n], p.run.ids[:])
-		for j, i := range p.chosen[:n] {
-			visit(i, p.at(w.hashes[i], p.run.ids[j]))
-		}
-	}
+	return nil
 }
 
-// seedsChanged cuts the values whose seed has gone, and notes seeds that would win.
-func (p *propagator[K, V, E]) seedsChanged(w *workspace[K, V], n *notices[K, V, E]) {
-	eachWinner(p, w, true, true, func(i int, won *winner[K, V]) {
-		k := w.keys[i]
-		least, seeded := p.leastSeed(w.hashes[i], w.ids[i])
+func (w *withdrawer[K, V, E]) takePleas(_ timely.Time, batch []plea[K, V, E]) error {
+	w.hear(batch)
+	w.notes.flush()
+	return nil
+}
+
+func (w *withdrawer[K, V, E]) takeNotes(t timely.Time, batch []note[K]) error {
+	w.begin(t.Epoch)
+	before := w.lost.len
+	for from, to := range runs(len(batch)) {
+		w.withdraw(batch[from:to])
+	}
+	if w.lost.len > before {
+		w.alerts.Send(alert{})
+	}
+	w.notes.flush()
+	w.pleas.flush()
+	w.changes.flush()
+	return nil
+}
+
+// withdraw takes away the values that a run of notes leave without support.
+func (w *withdrawer[K, V, E]) withdraw(run []note[K]) {
+	hashes, keys, ids := leading(&w.run, w.identity, run)
+	w.locate(hashes, keys, ids)
+	lost := 0
+	for i, n := range run {
+		group, won, loses := exchange.Group(hashes[i]), w.at(hashes[i], ids[i]), false
 		switch {
-		case seeded && (won == nil || p.order(least, won.Value) < 0):
-			p.waiting.push(timely.Pair[K, V]{Key: k, Value: least})
-			n.work = true
-		case won != nil && p.Equal(won.From, k) && (!seeded || p.order(least, won.Value) > 0):
-			n.cuts.add(cut[K]{k, k})
+		case won == nil && n.Kind == reliance:
+			w.notes.add(note[K]{n.From, n.To, cut})
+		case won == nil || n.Kind == reliance:
+		case n.Kind == cut:
+			loses = w.Equal(won.From, n.From) && !w.plead(hashes[i], n.To, won)
+		default:
+			loses = w.answered(group, ids[i], n)
 		}
-	})
-}
-
-func (p *propagator[K, V, E]) leastSeed(hash uint64, id number) (least V, ok bool) {
-	seeds := p.seeds.present(hash, id, &p.seedsRead)
-	if len(seeds) == 0 {
-		return least, false
-	}
-	return slices.MinFunc(seeds, p.order), true
-}
-
-// edgesChanged follows an index of edges. At an edge's near end, an insertion is tried with
-// that end's value. At its far end, a removal cuts the value that came along it.
-func (p *propagator[K, V, E]) edgesChanged(w *workspace[K, E], n *notices[K, V, E], near, far bool) {
-	if p.live == 0 || !near && w.insertsOnly() {
-		return
-	}
-	eachWinner(p, w, near, far, func(i int, won *winner[K, V]) {
-		if won == nil {
-			return
-		}
-		k := w.keys[i]
-		for _, e := range w.changes(i) {
-			switch other, flipped := p.flip(k, e.value); {
-			case p.Equal(other, k):
-			case e.weight > 0 && near:
-				n.trials.add(trial[K, V, E]{other, p.step(won.Value, e.value), flipped})
-			case e.weight < 0 && far && p.Equal(won.From, other) && !p.backward.holds(w.hashes[i], w.ids[i], e.value):
-				n.cuts.add(cut[K]{k, other})
-				return
-			}
-		}
-	})
-}
-
-// try notes the new edges whose offer would win now, and reports whether there are any. The
-// others can be forgotten: a key that loses its value asks along all its edges, and one that
-// gains a value offers it along all of them.
-func (p *propagator[K, V, E]) try(batch []trial[K, V, E]) bool {
-	before := p.added.len
-	for from, to := range runs(len(batch)) {
-		run := batch[from:to]
-		hashes, keys, ids := leading(&p.run, p.identity, run)
-		p.locate(hashes, keys, ids)
-		for i, t := range run {
-			if p.beats(t.Value, p.at(hashes[i], ids[i])) {
-				p.added.push(timely.Pair[K, E]{Key: t.To, Value: t.Edge})
-			}
+		if loses {
+			w.changes.add(Change[K, V]{n.To, won.Value, -1})
+			w.set(group, &w.items[group][ids[i]], winner[K, V]{})
+			hashes[lost], keys[lost] = hashes[i], n.To
+			lost++
 		}
 	}
-	return p.added.len > before
-}
-
-func (p *propagator[K, V, E]) beats(value V, won *winner[K, V]) bool {
-	return won == nil || value != won.Value && p.order(value, won.Value) < 0
-}
-
-// withdraw takes away the values that relied on what was cut, cuts onward from their keys,
-// and reports whether there were any.
-func (p *propagator[K, V, E]) withdraw(batch []cut[K], onward *outbox[cut[K]], changes *outbox[Change[K, V]]) bool {
-	before := p.lost.len
-	for from, to := range runs(len(batch)) {
-		run, lost := batch[from:to], 0
-		hashes, keys, ids := leading(&p.run, p.identity, run)
-		p.locate(hashes, keys, ids)
-		for i, c := range run {
-			if won := p.at(hashes[i], ids[i]); won != nil && p.Equal(won.From, c.From) {
-				changes.add(Change[K, V]{c.To, won.Value, -1})
-				group := exchange.Group(hashes[i])
-				p.set(group, &p.items[group][ids[i]], winner[K, V]{})
-				hashes[lost], keys[lost] = hashes[i], c.To
-				lost++
-			}
-		}
-		if lost > 0 {
-			p.cutOnward(hashes[:lost], keys[:lost], onward)
-		}
+	if lost > 0 {
+		w.cutOnward(hashes[:lost], keys[:lost])
 	}
-	return p.lost.len > before
 }
 
 // cutOnward notes that some keys have lost their values, and cuts along their edges.
-func (p *propagator[K, V, E]) cutOnward(hashes []uint64, keys []K, onward *outbox[cut[K]]) {
-	p.forward.locate(hashes, keys, p.run.ids[:])
+func (w *withdrawer[K, V, E]) cutOnward(hashes []uint64, keys []K) {
+	w.forward.locate(hashes, keys, w.run.ids[:])
 	for i, k := range keys {
-		p.tidy(exchange.Group(hashes[i]))
-		p.lost.push(k)
-		cuts := onward.open()
-		for _, edge := range p.forward.present(hashes[i], p.run.ids[i], &p.edgesRead) {
-			to, _ := p.flip(k, edge)
-			*cuts = append(*cuts, cut[K]{to, k})
+		w.tidy(exchange.Group(hashes[i]))
+		w.lost.push(k)
+		notes := w.notes.open()
+		for _, edge := range w.forward.present(hashes[i], w.run.ids[i], &w.edgesRead) {
+			to, _ := w.flip(k, edge)
+			*notes = append(*notes, note[K]{to, k, cut})
 		}
 	}
 }
