@@ -5,9 +5,9 @@ import (
 	"github.com/gyre/gyre/progress"
 )
 
-// words is a time as it lies in memory. The last two hold four 32-bit fields,
+// words is a time as it lies in memory. After the epoch come four 32-bit fields,
 // outermost first, each a loop counter plus one or 0 if absent.
-type words struct{ epoch, hi, lo uint64 }
+type words struct{ _, hi, lo uint64 }
 
 func wordsOf(t *progress.Time) *words { return shape.View[words](t) }
 

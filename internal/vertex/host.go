@@ -1,6 +1,6 @@
 // Package vertex runs the physical vertices of one worker: their queues,
 // notifications, holds, outputs and credit. Package scope gives it a typed public
-// face, and package worker connects it to the other workers.
+// face, and package engine connects it to the other workers.
 //
 // Vertices are ranked by stage. A callback may run others before it returns,
 // because a send calls an idle consumer directly and a sender out of credit runs
