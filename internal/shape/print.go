@@ -136,30 +136,44 @@ func touchTexts(first unsafe.Pointer, stride uintptr, count int) {
 	}
 	var touched byte
 	for i := range uintptr(count) {
-		touched |= ends(unsafe.Add(first, i*stride))
+		touched |= ends(*(*string)(unsafe.Add(first, i*stride)))
 	}
 	runtime.KeepAlive(touched)
 }
 
-// ends reads the first and last byte of the string at p.
-func ends(p unsafe.Pointer) byte {
-	if s := *(*string)(p); s != "" {
-		return s[0] | s[len(s)-1]
+// ends reads the first and last byte of a string.
+func ends(s string) byte {
+	if s == "" {
+		return 0
 	}
-	return 0
+	return s[0] | s[len(s)-1]
 }
 
-// Touch starts to load the strings of the keys at some indexes. It passes over those out of range.
+// Touch starts to load the keys at some indexes, and then their strings. It passes over
+// those out of range.
 func Touch[K comparable](key *Key, keys []K, indexes []uint32) {
+	key.touchSome(unsafe.Pointer(unsafe.SliceData(keys)), len(keys), indexes)
+}
+
+func (key *Key) touchSome(first unsafe.Pointer, count int, indexes []uint32) {
+	size := key.root.size
+	var inRange [256]uint32
+	some := inRange[:0]
+	for _, i := range indexes {
+		if uint(i) < uint(count) {
+			some = append(some, i)
+		}
+	}
+	if size*uintptr(count) > cacheBytes {
+		warm(first, size, some)
+	}
 	for _, l := range key.leaves {
 		if l.kind != kindString {
 			continue
 		}
 		var touched byte
-		for _, i := range indexes {
-			if uint(i) < uint(len(keys)) {
-				touched |= ends(unsafe.Add(unsafe.Pointer(&keys[i]), l.offset))
-			}
+		for _, i := range some {
+			touched |= ends(*(*string)(unsafe.Add(first, uintptr(i)*size+l.offset)))
 		}
 		runtime.KeepAlive(touched)
 	}

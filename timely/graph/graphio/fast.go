@@ -6,10 +6,10 @@ import (
 	"math/bits"
 )
 
-// slack is how far readIntegers may look past the end of its text.
+// slack is how far the fast paths may look past the end of its text.
 const slack = 8
 
-// A shape describes the rows that readIntegers takes: two integers, then perhaps
+// A shape describes the rows that readIntegers and readNames take: two ids, then perhaps
 // more fields. It must give for them just what the general parser would.
 type shape struct {
 	tag            byte // starts each row, before a space; or 0
@@ -110,29 +110,43 @@ func readIntegers[N uint32 | uint64](s *shape, text []byte, i int, dst []Edge[N]
 		if n == 0 || byte(word) == 0 && n > 1 || from > s.maxFrom || to > s.maxTo || from < s.lowest || to < s.lowest {
 			break
 		}
-		p += n
-		if c := text[p]; isLineEnd(c) && !s.needsThird {
-			if weights != nil {
-				weights[rows] = 1
+		if p += n; text[p] != '\n' || s.needsThird || weights != nil { // else there is no need of a call
+			if p = s.endRow(text, p, weights, rows); p < 0 {
+				break
 			}
-		} else if c != s.sep && c != s.otherSep {
-			break
-		} else if p = s.restOfRow(text, p+1, weights, rows); p < 0 {
-			break
 		}
-		dst[rows] = Edge[N]{N(from), N(to)}
-		if i = p + 1; text[p] == '\r' && i < end && text[i] == '\n' {
-			i++
-		}
+		dst[rows], i = Edge[N]{N(from), N(to)}, nextRow(text, p, end)
 	}
 	return rows, i
+}
+
+// endRow reads on from the end of the second field, at text[p]. It returns the index of
+// the line end, or -1 to leave the row to the general parser.
+func (s *shape) endRow(text []byte, p int, weights []float64, row int) int {
+	switch c := text[p]; {
+	case isLineEnd(c) && !s.needsThird:
+		if weights != nil {
+			weights[row] = 1
+		}
+		return p
+	case c == s.sep || c == s.otherSep:
+		return s.restOfRow(text, p+1, weights, row)
+	}
+	return -1
+}
+
+// nextRow returns the index after the line end at text[p], in a text of some length.
+func nextRow(text []byte, p, length int) int {
+	if text[p] == '\r' && p+1 < length && text[p+1] == '\n' {
+		return p + 2
+	}
+	return p + 1
 }
 
 // notable marks the bytes of a row's further fields that need a closer look.
 var notable = [256]bool{0: true, '\n': true, '\r': true, '"': true, '#': true, '%': true, '{': true}
 
-// restOfRow reads on from the third field, at text[start]. It returns the index
-// of the line end, or -1 to leave the row to the general parser.
+// restOfRow is endRow from the third field, at text[start].
 func (s *shape) restOfRow(text []byte, start int, weights []float64, row int) int {
 	if isBlank(text[start]) || s.needsThird && isLineEnd(text[start]) {
 		return -1

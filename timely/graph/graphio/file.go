@@ -45,7 +45,8 @@ type Options struct {
 	// Name and VerticesName stand for the two files in errors; by default their paths.
 	Name, VerticesName string
 
-	splitSize int // smaller in tests
+	splitSize int  // smaller in tests
+	general   bool // no row takes a fast path: for tests
 }
 
 // A File is an open graph. It is safe for concurrent use.
@@ -123,6 +124,7 @@ type table struct {
 	mark       decimalMark
 	idKind     IDKind
 	undirected bool
+	general    bool
 	declared   *declaration // nil for an edge list
 }
 
@@ -134,7 +136,7 @@ func openTable(ctx context.Context, path, name string, opts Options, sniff func(
 	if err != nil {
 		return nil, err
 	}
-	t := &table{file: file, to: 1, weight: 2, direction: none, maxFields: maxFields, undirected: opts.Undirected}
+	t := &table{file: file, to: 1, weight: 2, direction: none, maxFields: maxFields, undirected: opts.Undirected, general: opts.general}
 	h, err := readHead(ctx, file)
 	if err == nil {
 		t.start = h.offset

@@ -236,7 +236,7 @@ func TestDamagedFiles(t *testing.T) {
 	}
 }
 
-// checkAgreement holds the fast path, in small splits and in parallel, against
+// checkAgreement holds the fast paths, in small splits and in parallel, against
 // the general parser reading names in one piece.
 func checkAgreement(t *testing.T, text string, size uint8, weighted bool) {
 	path := texttest.Save(t, "g", text)
@@ -246,12 +246,14 @@ func checkAgreement(t *testing.T, text string, size uint8, weighted bool) {
 			t.Skip("too many vertices to list")
 		}
 	}
-	want, wantErr := load(t, path, plan{weighted: weighted, narrowest: NameIDs})
-	got, err := load(t, path, plan{Options: Options{splitSize: int(size)}, weighted: weighted, parts: 2, readers: 2})
-	if strings.HasPrefix(text, "\x1f\x8b") && err != nil && wantErr != nil {
-		return // the split size decides whether a bad row or a broken archive is met first
-	}
-	if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !slices.Equal(got, want) {
-		t.Fatalf("%q:\n got %q, %v\nwant %q, %v", text, got, err, want, wantErr)
+	want, wantErr := load(t, path, plan{Options: Options{general: true}, weighted: weighted, narrowest: NameIDs})
+	for _, narrowest := range []IDKind{Uint32IDs, NameIDs} {
+		got, err := load(t, path, plan{Options: Options{splitSize: int(size)}, weighted: weighted, narrowest: narrowest, parts: 2, readers: 2})
+		if strings.HasPrefix(text, "\x1f\x8b") && err != nil && wantErr != nil {
+			return // the split size decides whether a bad row or a broken archive is met first
+		}
+		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !slices.Equal(got, want) {
+			t.Fatalf("%q:\n got %q, %v\nwant %q, %v", text, got, err, want, wantErr)
+		}
 	}
 }

@@ -109,13 +109,7 @@ func setID[N ID](id *N, text []byte, names *arena) error {
 	case *uint64:
 		*id = v
 	case *Name:
-		if fits {
-			var value [8]byte
-			binary.BigEndian.PutUint64(value[:], v)
-			*id = names.add(integerTag, value[:])
-		} else {
-			*id, fits = names.add(textTag, text), true
-		}
+		*id, fits = names.add(text), true
 	}
 	if !fits {
 		return fmt.Errorf("%w: %s", ErrWiderID, show(text))
@@ -140,18 +134,21 @@ func parseInteger(text []byte) (v uint64, ok bool) {
 
 // An arena carves names out of shared chunks, so a name that is kept keeps up
 // to maxChunk bytes alive.
-type arena struct{ chunk strings.Builder }
+type arena struct {
+	chunk   strings.Builder
+	scratch []byte
+}
 
 const maxChunk = 4 << 10
 
-func (a *arena) add(tag byte, body []byte) Name {
-	if size := a.chunk.Cap(); size-a.chunk.Len() <= len(body) {
+func (a *arena) add(id []byte) Name {
+	a.scratch = appendName(a.scratch[:0], id)
+	if size := a.chunk.Cap(); size-a.chunk.Len() < len(a.scratch) {
 		a.chunk.Reset()
-		a.chunk.Grow(max(min(2*size, maxChunk), len(body)+1))
+		a.chunk.Grow(max(min(2*size, maxChunk), len(a.scratch)))
 	}
 	start := a.chunk.Len()
-	a.chunk.WriteByte(tag)
-	a.chunk.Write(body)
+	a.chunk.Write(a.scratch)
 	return Name(a.chunk.String()[start:])
 }
 

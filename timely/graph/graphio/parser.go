@@ -19,6 +19,7 @@ type parser[N ID] struct {
 	row    *splitter
 	spaced *splitter
 	names  arena
+	run    nameRun
 
 	reverse   WeightedEdge[N] // of an undirected row among directed ones
 	reversing bool
@@ -26,7 +27,7 @@ type parser[N ID] struct {
 
 func newParser[N ID](t *table, scan *textfile.Scan) *parser[N] {
 	p := &parser[N]{table: t, blocks: scan.Reader(), row: newSplitter(t.delim), spaced: newSplitter(blanks)}
-	if largest := largestID[N](); largest > 0 {
+	if largest := largestID[N](); !t.general && (largest > 0 || t.declared == nil) {
 		p.fast = t.shape(largest)
 	}
 	return p
@@ -93,6 +94,8 @@ func (p *parser[N]) readFast(dst []Edge[N], weights []float64, n int) (rows int)
 		rows, p.at = readIntegers(p.fast, p.block.Text, p.at, dst[n:], weights)
 	case []Edge[uint64]:
 		rows, p.at = readIntegers(p.fast, p.block.Text, p.at, dst[n:], weights)
+	case []Edge[Name]:
+		rows, p.at = p.run.readNames(p.fast, p.header, p.block.Text, p.at, dst[n:], weights)
 	}
 	return rows
 }
