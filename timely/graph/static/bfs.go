@@ -42,19 +42,34 @@ func search(g *shard, source, reversed uint32) []uint32 {
 		first, hops := g.first(), slices.Repeat([]uint32{none}, g.vertices())
 		told := newBitmap(g.allVertices()) // a worker names each vertex once
 		boxes := make([][]uint32, g.size)
-		var frontier []uint32
+		var frontier, found []uint32
+		var heard bitmap
 		if v := source - first; source != none && v < uint32(len(hops)) {
 			hops[v], frontier = 0, append(frontier, v)
 		}
 		for level := uint32(1); g.rounds < last; level++ {
-			for _, v := range frontier {
-				for _, arc := range g.arcsOf(v) {
-					if far := arc >> 1; !told.has(far) && arc&1 == reversed {
-						told.add(far)
-						w := g.owner(far)
-						boxes[w] = append(doubled(boxes[w], 1), far)
+			if found = found[:0]; len(frontier) > len(told)/4 {
+				// Marking every arc needs no branch, and the ranks then come in order.
+				heard = append(heard[:0], told...)
+				for _, v := range frontier {
+					for _, arc := range g.arcsOf(v) {
+						heard[arc>>7] |= uint64(arc&1^reversed^1) << (arc >> 1 % 64)
 					}
 				}
+				found = heard.appendNew(found, told)
+			} else {
+				for _, v := range frontier {
+					for _, arc := range g.arcsOf(v) {
+						if far := arc >> 1; !told.has(far) && arc&1 == reversed {
+							told.add(far)
+							found = append(doubled(found, 1), far)
+						}
+					}
+				}
+			}
+			for _, far := range found {
+				w := g.owner(far)
+				boxes[w] = append(doubled(boxes[w], 1), far)
 			}
 			if swap(g.team, boxes, uint64(len(frontier))) == 0 {
 				return hops, true

@@ -43,23 +43,22 @@ func (b bitmap) members(from uint32, n int) []uint32 {
 	return members
 }
 
-// uniteAll makes each worker's bitmap the union of them all. Each merges one part.
+// uniteAll makes each worker's bitmap the union of them all.
 func (b bitmap) uniteAll(t *team) {
-	part := func(w int) bitmap { return b[w*len(b)/t.size : (w+1)*len(b)/t.size] }
-	boxes := make([][]uint64, t.size)
-	for w := range boxes {
-		boxes[w] = part(w)
-	}
-	swap(t, boxes, 0) // lent: no part is written here until its worker has answered
-	merged := make([]uint64, len(part(t.me)))
-	for w, box := range boxes {
-		for i, word := range box {
-			merged[i] |= word
+	mergeAll(t, b, func(union, words []uint64) {
+		for i, word := range words {
+			union[i] |= word
 		}
-		boxes[w] = merged
+	})
+}
+
+// appendNew appends the members that old lacks, and adds them to it.
+func (b bitmap) appendNew(members []uint32, old bitmap) []uint32 {
+	for i, word := range b {
+		for fresh := word &^ old[i]; fresh != 0; fresh &= fresh - 1 {
+			members = append(doubled(members, 1), uint32(64*i+bits.TrailingZeros64(fresh)))
+		}
+		old[i] |= word
 	}
-	swap(t, boxes, 0)
-	for w, box := range boxes {
-		copy(part(w), box)
-	}
+	return members
 }

@@ -23,20 +23,10 @@ func CDLP[N graphio.ID](g Graph[N], iterations int) timely.Stream[timely.Pair[N,
 			labels[v] = g.first() + uint32(v)
 		}
 		heard := newMirror[uint32](g, g.arcs)
+		stripes := cutStripes(cutTiles(g.arcs, nil, len(heard.values)), len(heard.values))
 		var votes ballot
 		for i, changed := 0, uint64(1); i < iterations && heard.refresh(labels, changed) > 0; i++ {
-			changed = 0
-			var cast []uint32
-			for v, old := range labels {
-				if v%votersAtOnce == 0 {
-					cast = votes.collect(g.arcs[g.offsets[v]:g.offsets[min(v+votersAtOnce, len(labels))]], heard.values)
-				}
-				if n := len(g.arcsOf(uint32(v))); n > 0 {
-					if labels[v], cast = votes.commonest(cast[:n]), cast[n:]; labels[v] != old {
-						changed = 1
-					}
-				}
-			}
+			changed = votes.hold(g, stripes, heard.values, labels)
 		}
 		return labelled(g, ids, labels)
 	})
@@ -44,23 +34,41 @@ func CDLP[N graphio.ID](g Graph[N], iterations int) timely.Stream[timely.Pair[N,
 
 // A ballot is scratch for counting labels.
 type ballot struct {
-	cast []uint32
+	fetched []uint32
+	cast    []uint32 // the labels of the arcs from the next vertex's on
 	// counts is a hash table. An entry is a count above an inverted label, so the
 	// greatest entry wins.
 	counts []uint64
 }
 
-// votersAtOnce is how many vertices' labels are fetched together, so that the cache
-// misses overlap however few arcs each has.
-const votersAtOnce = 128
-
-// collect returns the inverted label at the end of each arc.
-func (b *ballot) collect(arcs, labels []uint32) []uint32 {
-	b.cast = slices.Grow(b.cast[:0], len(arcs))[:len(arcs)]
-	for i, arc := range arcs {
-		b.cast[i] = ^labels[arc>>1]
+// hold gives each vertex the commonest label that it has heard, and returns 1 if any changed.
+func (b *ballot) hold(g *shard, stripes []stripe, heard, labels []uint32) (changed uint64) {
+	v, band, row := 0, 0, uint32(none)
+	count := func() {
+		cast := b.cast
+		for ; v < len(labels) && int(g.offsets[v+1]-g.offsets[v]) <= len(cast); v++ {
+			if n := g.offsets[v+1] - g.offsets[v]; n > 0 {
+				old := labels[v]
+				if labels[v], cast = b.commonest(cast[:n]), cast[n:]; labels[v] != old {
+					changed = 1
+				}
+			}
+		}
+		b.cast = b.cast[:copy(b.cast, cast)]
 	}
-	return b.cast
+	for _, s := range stripes {
+		b.fetched = fetch(s, heard, b.fetched)
+		for _, t := range s.tiles {
+			if t.row != row {
+				count()
+				n := min(tileSide, len(g.arcs)-int(t.row))
+				band, row, b.cast = len(b.cast), t.row, doubled(b.cast, n)[:len(b.cast)+n]
+			}
+			placeFetched(t.arcs, b.fetched[t.at:], b.cast[band:])
+		}
+	}
+	count()
+	return changed
 }
 
 func (b *ballot) commonest(cast []uint32) uint32 {
@@ -70,6 +78,7 @@ func (b *ballot) commonest(cast []uint32) uint32 {
 	clear(counts)
 	var best uint64
 	for _, label := range cast {
+		label = ^label
 		i := int(uint64(label) * 0x9e3779b97f4a7c15 >> (64 - width))
 		for min(counts[i], uint64(uint32(counts[i])^label)) != 0 { // taken by another label
 			i = (i + 1) & (len(counts) - 1)

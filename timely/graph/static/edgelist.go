@@ -100,7 +100,11 @@ func (l *edgeList[N]) shard(t *team, want layout) (g *shard, ids []N) {
 	}
 	chunks := l.chunks
 	*l = edgeList[N]{}
-	g.build(g.shuffle(chunks, toRanks, want), want)
+	for _, chunk := range chunks {
+		g.check()
+		toRanks(chunk)
+	}
+	g.load(chunks, want)
 	return g, ids
 }
 

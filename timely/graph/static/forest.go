@@ -9,6 +9,9 @@ import (
 // parents is a union-find structure. A parent is never greater than its child.
 type parents []uint32
 
+// cachedParents is about how many fit in a core's cache.
+const cachedParents = 1 << 18
+
 func (p *parents) grow(size int) {
 	old := len(*p)
 	if size <= old {
@@ -20,21 +23,23 @@ func (p *parents) grow(size int) {
 	}
 }
 
-// unite joins the trees of each two ends, which it overwrites, by Rem's algorithm.
+// unite joins the trees of each two of up to a run of ends, which it overwrites, by Rem's
+// algorithm. Loads that nothing waits for come first, so that they overlap, and most edges
+// are then seen to lie within a tree.
 func (p parents) unite(ends []uint32) {
-	// Loads that nothing waits for overlap, and most edges are then within a tree.
-	apart := 0
-	for i := 1; i < len(ends); i += 2 {
-		a, b := p[p[ends[i-1]]], p[p[ends[i]]]
-		p[ends[i-1]], p[ends[i]] = a, b
-		var differ int
-		if a != b {
-			differ = 2
-		}
-		ends[apart], ends[apart+1] = a, b
-		apart += differ
+	var above [runLength]uint32
+	for i, v := range ends {
+		above[i] = p[v]
 	}
-	for i := 1; i < apart; i += 2 {
+	for i, v := range above[:len(ends)] {
+		above[i] = p[v]
+	}
+	for i, v := range ends {
+		p[v] = above[i]
+	}
+	ends = apart(ends, above[:len(ends)])
+	warm(p, ends, 0)
+	for i := 1; i < len(ends); i += 2 {
 		for a, b := ends[i-1], ends[i]; p[a] != p[b]; {
 			if p[a] < p[b] {
 				a, b = b, a
@@ -42,6 +47,29 @@ func (p parents) unite(ends []uint32) {
 			a, p[a] = p[a], p[b]
 		}
 	}
+}
+
+// apart copies the edges that have two different ends, and returns the copy. It is a loop
+// of its own since loads may have to wait until the address of every earlier store is known.
+func apart(to, ends []uint32) []uint32 {
+	n := 0
+	for i := 1; i < len(ends); i += 2 {
+		a, b := ends[i-1], ends[i]
+		var differ int
+		if a != b {
+			differ = 2
+		}
+		to[n], to[n+1] = a, b
+		n += differ
+	}
+	return to[:n]
+}
+
+func (p parents) root(v uint32) uint32 {
+	for p[v] != v {
+		v, p[v] = p[v], p[p[v]]
+	}
+	return v
 }
 
 // flatten points every member at its root.
@@ -67,7 +95,9 @@ func (f *forest[N]) addEdges(edges []graphio.Edge[N]) error {
 
 func (f *forest[N]) unite(ends []uint32) {
 	f.parents.grow(len(f.ids))
-	f.parents.unite(ends)
+	for run := range slices.Chunk(ends, runLength) {
+		f.parents.unite(run)
+	}
 }
 
 // absorb adds another worker's forest.
@@ -88,6 +118,7 @@ func (f *forest[N]) absorb(ids []N, parents []uint32) {
 // of records, they index an array and need no dictionary.
 type thicket struct {
 	direct  parents // by id
+	giant   giant
 	loners  []uint32
 	waiting []uint32 // the ends of edges, until there are enough to justify the array
 	largest uint32
@@ -137,7 +168,7 @@ func (t *thicket) plant() {
 				t.loners = append(doubled(t.loners, 1), v)
 			}
 		}
-		t.direct.unite(ends)
+		t.giant.unite(t.direct, ends)
 	}
 	t.waiting = t.waiting[:0]
 }

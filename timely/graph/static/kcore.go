@@ -44,10 +44,13 @@ func peel(g *shard, last int) ([]uint32, bool) {
 			if g.rounds >= last {
 				return nil, false
 			}
-			for _, v := range removed {
-				for _, arc := range g.arcsOf(v) {
-					w := g.owner(arc >> 1)
-					boxes[w] = append(doubled(boxes[w], 1), arc>>1)
+			for run := range slices.Chunk(removed, verticesAtOnce) {
+				g.warmArcs(run)
+				for _, v := range run {
+					for _, arc := range g.arcsOf(v) {
+						w := g.owner(arc >> 1)
+						boxes[w] = append(doubled(boxes[w], 1), arc>>1)
+					}
 				}
 			}
 			if swap(g.team, boxes, uint64(len(removed))) == 0 {
@@ -55,16 +58,33 @@ func peel(g *shard, last int) ([]uint32, bool) {
 			}
 			removed = removed[:0]
 			for w, box := range boxes {
-				for _, rank := range box {
-					if v := rank - first; degrees[v] > k {
-						if degrees[v]--; degrees[v] == k {
-							removed = append(removed, v)
-						}
-					}
+				for run := range slices.Chunk(box, runLength) {
+					warm(degrees, run, first)
+					removed = lower(degrees, run, first, k, removed)
 				}
 				boxes[w] = box[:0]
 			}
 		}
 		left = slices.DeleteFunc(left, func(v uint32) bool { return degrees[v] == k })
 	}
+}
+
+// lower takes one from the degree of each rank, unless that is k or less, and appends the
+// vertices that this brings to k. It has no branch to mispredict.
+func lower(degrees, ranks []uint32, first, k uint32, removed []uint32) []uint32 {
+	n := len(removed)
+	removed = doubled(removed, len(ranks))[:n+len(ranks)]
+	for _, rank := range ranks {
+		var above, last uint32
+		degree := degrees[rank-first]
+		if degree > k {
+			above = 1
+		}
+		if degree == k+1 {
+			last = 1
+		}
+		degrees[rank-first], removed[n] = degree-above, rank-first
+		n += int(last)
+	}
+	return removed[:n]
 }

@@ -55,16 +55,18 @@ func (m *mirror[T]) refresh(own []T, tally uint64) (sum uint64) {
 	return sum
 }
 
-// totals is a round the other way: it adds up all the copies of each own vertex.
-func totals(m *mirror[uint64]) []uint64 {
-	for w := range m.boxes {
-		m.boxes[w] = append(m.boxes[w][:0], m.values[m.cuts[w]:m.cuts[w+1]]...)
+// totals is a round the other way: it adds up all the copies of each own vertex. They lie
+// as the mirror's values do, and are given away.
+func totals[T item, C uint32 | uint64](m *mirror[T], copies []C) []C {
+	boxes := make([][]C, m.g.size)
+	for w := range boxes {
+		boxes[w] = copies[m.cuts[w]:m.cuts[w+1]]
 	}
-	swap(m.g.team, m.boxes, 0)
-	own := make([]uint64, m.g.vertices())
+	swap(m.g.team, boxes, 0)
+	own := make([]C, m.g.vertices())
 	for w, wanted := range m.wanted {
 		for i, v := range wanted {
-			own[v] += m.boxes[w][i]
+			own[v] += boxes[w][i]
 		}
 	}
 	return own

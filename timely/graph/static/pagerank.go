@@ -28,80 +28,36 @@ func PageRank[N graphio.ID](g Graph[N], iterations int, damping float64) timely.
 func pageRank(g *shard, iterations int, damping float64) []float64 {
 	const unit = 1 << 62
 	heard := newMirror[uint64](g, g.arcs)
-	for _, arc := range g.arcs {
-		heard.values[arc>>1]++
+	stripes := cutStripes(cutTiles(g.arcs, g.offsets, len(heard.values)), len(heard.values))
+	ends := make([]uint32, len(heard.values))
+	for _, s := range stripes {
+		for _, t := range s.byValue {
+			for _, arc := range t.arcs {
+				ends[t.value+arc%tileSide]++
+			}
+		}
 	}
-	degrees, n := totals(heard), float64(g.allVertices())
+	degrees, n := totals(heard, ends), float64(g.allVertices())
 	ranks, shares := slices.Repeat([]float64{1 / n}, g.vertices()), make([]uint64, g.vertices())
-	tiles := cutTiles(g, len(heard.values))
+	var fetched []uint64
 	for range iterations {
 		var sunk uint64
 		for v, rank := range ranks {
 			if degrees[v] == 0 {
 				sunk += uint64(int64(float64(rank*unit) + 0.5))
 			} else {
-				shares[v] = math.Float64bits(rank / float64(int64(degrees[v])))
+				shares[v] = math.Float64bits(rank / float64(degrees[v]))
 			}
 		}
 		sunk = heard.refresh(shares, sunk)
 		base := (1-damping)/n + float64(damping*(float64(sunk)/unit))/n
 		clear(ranks)
-		for _, tile := range tiles {
-			tile.add(ranks, heard.values)
+		for _, s := range stripes {
+			fetched = s.add(ranks, heard.values, fetched)
 		}
 		for v, sum := range ranks {
 			ranks[v] = base + float64(damping*sum)
 		}
 	}
 	return ranks
-}
-
-// tileSide is how many sums or shares fit easily in a core's cache.
-const tileSide = 1 << 16
-
-// A tile is the arcs from one block of vertices to one block of shares. Each is the
-// vertex's place in its block, above the share's.
-type tile struct {
-	vertex, share uint32 // the first of each block
-	arcs          []uint32
-}
-
-// cutTiles rearranges g's arcs. Those of any one vertex stay in order.
-func cutTiles(g *shard, shares int) (tiles []tile) {
-	next := make([]uint32, shares/tileSide+1)
-	var row []uint32
-	for first := uint32(0); int(first) < g.vertices(); first += tileSide {
-		offsets := g.offsets[first : min(int(first)+tileSide, g.vertices())+1]
-		start := offsets[0]
-		row = append(row[:0], g.arcs[start:offsets[len(offsets)-1]]...)
-		clear(next)
-		for _, arc := range row {
-			next[arc>>1/tileSide]++
-		}
-		at := start
-		for block, n := range next {
-			if n > 0 {
-				tiles = append(tiles, tile{first, uint32(block) * tileSide, g.arcs[at : at+n]})
-			}
-			next[block], at = at, at+n
-		}
-		for v, end := range offsets[1:] {
-			for _, arc := range row[offsets[v]-start : end-start] {
-				at := &next[arc>>1/tileSide]
-				g.arcs[*at] = uint32(v)*tileSide + arc>>1%tileSide
-				*at++
-			}
-		}
-	}
-	return tiles
-}
-
-// add is kept out of line, where its loop has the registers to itself.
-//
-//go:noinline
-func (t tile) add(sums []float64, shares []uint64) {
-	sums, shares = sums[t.vertex:], shares[t.share:]
-	for _, arc := range t.arcs {
-		sums[arc/tileSide] += math.Float64frombits(shares[arc%tileSide])
-	}
 }

@@ -39,54 +39,95 @@ func SSSP[N graphio.ID](g WeightedGraph[N], source N) timely.Stream[timely.Pair[
 // and the workers give up if that happens too often.
 func shortestPaths(g *shard, source uint32, last int) ([]uint64, bool) {
 	const wasteful = 1 << 32 // in a tally, which otherwise counts busy workers
-	first, distances := g.first(), slices.Repeat([]uint64{unreached}, g.vertices())
-	var nearest queue
-	if v := source - first; source != none && v < uint32(len(distances)) {
-		distances[v] = 0
-		nearest.push(candidate{0, v})
+	s := &pathSearch{shard: g, distances: slices.Repeat([]uint64{unreached}, g.vertices()), boxes: make([][]uint64, g.size), allowance: 8 * len(g.arcs)}
+	if source != none && source-g.first() < uint32(g.vertices()) {
+		s.accept([]uint64{uint64(source), 0})
 	}
-	lower := func(v uint32, d uint64) {
-		if distances[v] = d; len(g.arcsOf(v)) > 0 {
-			nearest.push(candidate{d, v})
-		}
-	}
-	boxes, allowance := make([][]uint64, g.size), 8*len(g.arcs)
 	for g.rounds < last {
-		tally := uint64(min(len(nearest), 1))
-		for quota := 64 + len(nearest)/16; quota > 0 && len(nearest) > 0; quota-- {
-			c := nearest.pop()
-			if c.distance != distances[c.vertex] {
-				continue
+		tally := uint64(min(len(s.nearest), 1))
+		for quota := 64 + len(s.nearest)/16; quota > 0 && len(s.nearest) > 0; {
+			some := 1 // with which no vertex is expanded twice, on one worker
+			if s.allowance >= 0 {
+				some = min(1+len(s.nearest)/64, verticesAtOnce)
 			}
-			arcs := g.arcsOf(c.vertex)
-			weights := g.weights[g.offsets[c.vertex]:][:len(arcs)]
-			allowance -= len(arcs)
-			for i, arc := range arcs {
-				d := math.Float64bits(math.Float64frombits(c.distance) + math.Float64frombits(weights[i]))
-				if v := arc>>1 - first; v >= uint32(len(distances)) {
-					w := g.owner(arc >> 1)
-					boxes[w] = append(boxes[w], uint64(arc>>1), d)
-				} else if d < distances[v] {
-					lower(v, d)
-				}
-			}
+			s.expand(some)
+			quota -= some
 		}
-		if allowance < 0 {
+		if s.allowance < 0 && g.size > 1 {
 			tally = wasteful
 		}
-		if sum := swap(g.team, boxes, tally); sum == 0 || sum >= wasteful {
-			return distances, sum == 0
+		if sum := swap(g.team, s.boxes, tally); sum == 0 || sum >= wasteful {
+			return s.distances, sum == 0
 		}
-		for w, box := range boxes {
-			for i := 0; i < len(box); i += 2 {
-				if v, d := uint32(box[i])-first, box[i+1]; d < distances[v] {
-					lower(v, d)
-				}
-			}
-			boxes[w] = box[:0]
+		for w, box := range s.boxes {
+			s.accept(box)
+			s.boxes[w] = box[:0]
 		}
 	}
 	return nil, false
+}
+
+type pathSearch struct {
+	*shard
+	distances []uint64
+	nearest   queue
+	boxes     [][]uint64 // offers for each worker: pairs of a rank and a distance
+	allowance int        // how many more arcs may be followed
+
+	popped [verticesAtOnce]candidate
+	run    [verticesAtOnce]uint32
+}
+
+// expand follows the arcs of some of the nearest vertices together, so that their cache
+// misses overlap.
+func (s *pathSearch) expand(some int) {
+	for i := range some {
+		s.popped[i] = s.nearest.pop()
+		s.run[i] = s.popped[i].vertex
+	}
+	warm(s.distances, s.run[:some], 0)
+	current := s.run[:0]
+	for _, c := range s.popped[:some] {
+		if c.distance == s.distances[c.vertex] {
+			current = append(current, c.vertex)
+		}
+	}
+	s.warmArcs(current)
+	for _, v := range current {
+		arcs, from := s.arcsOf(v), math.Float64frombits(s.distances[v])
+		weights := s.weights[s.offsets[v]:][:len(arcs)]
+		s.allowance -= len(arcs)
+		for i, arc := range arcs {
+			box := &s.boxes[s.owner(arc>>1)]
+			*box = append(*box, uint64(arc>>1), math.Float64bits(from+math.Float64frombits(weights[i])))
+		}
+	}
+	s.accept(s.boxes[s.me])
+	s.boxes[s.me] = s.boxes[s.me][:0]
+}
+
+// accept takes the offers that are shorter than what their vertices have.
+func (s *pathSearch) accept(offers []uint64) {
+	for offers := range slices.Chunk(offers, 2*len(s.run)) {
+		run := s.run[:len(offers)/2]
+		for i := range run {
+			run[i] = uint32(offers[2*i]) - s.first()
+		}
+		warm(s.distances, run, 0)
+		lowered := run[:0]
+		for i, v := range run {
+			if d := offers[2*i+1]; d < s.distances[v] {
+				s.distances[v], s.popped[len(lowered)] = d, candidate{d, v}
+				lowered = append(lowered, v)
+			}
+		}
+		warm(s.offsets, lowered, 0)
+		for _, c := range s.popped[:len(lowered)] {
+			if len(s.arcsOf(c.vertex)) > 0 {
+				s.nearest.push(c)
+			}
+		}
+	}
 }
 
 type candidate struct {

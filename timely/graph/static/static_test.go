@@ -28,7 +28,7 @@ type sample struct {
 
 const source = 1
 
-// samples have repeats, self-loops, hubs, lone vertices and long paths.
+// samples have repeats, self-loops, hubs, lone vertices, long paths and nearly a clique.
 func samples(r *rand.Rand) []sample {
 	random := func(vertices, edges int, end func(n int) int) (s sample) {
 		for range edges {
@@ -49,6 +49,7 @@ func samples(r *rand.Rand) []sample {
 	return []sample{
 		random(3, 2, r.IntN), {}, {vertices: []int{0}}, random(12, 80, r.IntN), random(150, 200, r.IntN),
 		random(200, 1500, func(n int) int { return r.IntN(1 + r.IntN(1+r.IntN(n))) }), path, ring,
+		random(75, 7000, r.IntN),
 	}
 }
 
@@ -201,31 +202,109 @@ func TestMistakesAreErrors(t *testing.T) {
 	}
 }
 
-// The graph is larger than a chunk of edges and a tile of PageRank.
-func TestALargeGraph(t *testing.T) {
-	const vertices = 150_000
+// answerOf runs an algorithm on a graph with the ids below some number, and lists its values by id.
+func answerOf[V any](t *testing.T, workers, ids int, edges []graphio.Edge[uint32], run func(static.Graph[uint32]) timely.Stream[timely.Pair[uint32, V]]) []V {
+	t.Helper()
+	g := timely.NewGraph()
+	input, stream := timely.NewInput[graphio.Edge[uint32]](g, "edges")
+	result := timely.Collect(run(static.Graph[uint32]{Edges: stream}))
+	check(t, input.Send(t.Context(), edges...))
+	check(t, timely.Run(t.Context(), g, timely.Config{Workers: workers}))
+	pairs, err := result.At(t.Context(), 0)
+	check(t, err)
+	values := make([]V, ids)
+	for _, p := range pairs {
+		values[p.Key] = p.Value
+	}
+	return values
+}
+
+// The graphs have several chunks of edges and blocks of ranks. The first has dense
+// tiles, and the second sparse ones.
+func TestPageRankOfALargeGraph(t *testing.T) {
+	checkLargePageRank(t, 100_000)
+	checkLargePageRank(t, 600_000)
+}
+
+func checkLargePageRank(t *testing.T, vertices int) {
+	t.Helper()
 	r := rand.New(rand.NewPCG(1, 1))
 	edges, want := make([]graphio.Edge[uint32], vertices), make([]float64, vertices)
 	for from := range edges {
 		to := r.IntN(vertices)
 		edges[from] = graphio.Edge[uint32]{From: uint32(from), To: uint32(to)}
-		want[to] += 1.0 / vertices
+		want[to] += 1 / float64(vertices)
 	}
 	second := make([]float64, vertices)
 	for _, e := range edges {
 		second[e.To] += want[e.From]
 	}
 	for workers := 1; workers <= 2; workers++ {
-		g := timely.NewGraph()
-		input, stream := timely.NewInput[graphio.Edge[uint32]](g, "edges")
-		result := timely.Collect(static.PageRank(static.Graph[uint32]{Edges: stream}, 2, 1))
-		check(t, input.Send(t.Context(), edges...))
-		check(t, timely.Run(t.Context(), g, timely.Config{Workers: workers}))
-		ranks, err := result.At(t.Context(), 0)
-		check(t, err)
-		wrong := slices.IndexFunc(ranks, func(p timely.Pair[uint32, float64]) bool { return p.Value != second[p.Key] })
-		if len(ranks) != vertices || wrong >= 0 {
-			t.Errorf("%d workers: %d ranks, of which number %d is wrong", workers, len(ranks), wrong)
+		ranks := answerOf(t, workers, vertices, edges, func(g static.Graph[uint32]) timely.Stream[timely.Pair[uint32, float64]] {
+			return static.PageRank(g, 2, 1)
+		})
+		if !slices.Equal(ranks, second) {
+			t.Errorf("%d vertices, %d workers: the ranks are wrong", vertices, workers)
+		}
+	}
+}
+
+// In a ring where v leads to v+1, v+step and v+step+1, each vertex is in six triangles.
+// With this step, neighbours' ranks agree in their low bits.
+func TestTrianglesOfALattice(t *testing.T) {
+	const vertices, step = 50_000, 4096
+	var edges []graphio.Edge[uint32]
+	for v := range uint32(vertices) {
+		for _, ahead := range []uint32{1, step, step + 1} {
+			edges = append(edges, graphio.Edge[uint32]{From: v, To: (v + ahead) % vertices})
+		}
+	}
+	for workers := 1; workers <= 3; workers++ {
+		counts := answerOf(t, workers, vertices, edges, static.Triangles[uint32])
+		if least, most := slices.Min(counts), slices.Max(counts); least != 6 || most != 6 {
+			t.Errorf("%d workers: from %d to %d triangles at a vertex", workers, least, most)
+		}
+	}
+}
+
+// Three large components are made in turn, and then the last is joined to the first.
+func TestComponentsOfALargeGraph(t *testing.T) {
+	const vertices, parts = 300_000, 3
+	r := rand.New(rand.NewPCG(2, 2))
+	var edges []graphio.Edge[uint32]
+	for part := range uint32(parts) {
+		for v := uint32(parts); v < vertices; v += parts {
+			edges = append(edges, graphio.Edge[uint32]{From: v + part, To: r.Uint32N(v/parts)*parts + part})
+		}
+		for range vertices / 2 {
+			edges = append(edges, graphio.Edge[uint32]{From: r.Uint32N(vertices/parts)*parts + part, To: r.Uint32N(vertices/parts)*parts + part})
+		}
+	}
+	edges = append(edges, graphio.Edge[uint32]{From: vertices - 1, To: vertices - parts})
+	for workers := 1; workers <= 2; workers++ {
+		for v, label := range answerOf(t, workers, vertices, edges, static.WCC[uint32]) {
+			if want := uint32(v % parts % 2); label != want {
+				t.Fatalf("%d workers: vertex %d has the label %d, want %d", workers, v, label, want)
+			}
+		}
+	}
+}
+
+// A hub's arcs span several tiles. It hears each leaf's label once, and the last leaf's twice.
+func TestLabelsAroundALargeHub(t *testing.T) {
+	const hub, vertices = 70_000, 200_000
+	edges := []graphio.Edge[uint32]{{From: vertices - 1, To: hub}}
+	for v := range uint32(vertices) {
+		edges = append(edges, graphio.Edge[uint32]{From: hub, To: v})
+	}
+	for workers := 1; workers <= 2; workers++ {
+		want := slices.Repeat([]uint32{hub}, vertices)
+		want[hub] = vertices - 1
+		labels := answerOf(t, workers, vertices, edges, func(g static.Graph[uint32]) timely.Stream[timely.Pair[uint32, uint32]] {
+			return static.CDLP(g, 1)
+		})
+		if !slices.Equal(labels, want) {
+			t.Errorf("%d workers: the labels are wrong", workers)
 		}
 	}
 }

@@ -130,3 +130,23 @@ func gather[T item](t *team, items []T) []T {
 	swap(t, boxes, 0)
 	return slices.Concat(boxes...)
 }
+
+// mergeAll replaces each worker's list with all of theirs, merged into zeros. The lists
+// must be of one length. Each worker merges one part.
+func mergeAll[T item](t *team, list []T, merge func(into, part []T)) {
+	part := func(w int) []T { return list[w*len(list)/t.size : (w+1)*len(list)/t.size] }
+	boxes := make([][]T, t.size)
+	for w := range boxes {
+		boxes[w] = part(w)
+	}
+	swap(t, boxes, 0) // lent: no part is written here until its worker has answered
+	merged := make([]T, len(part(t.me)))
+	for w, box := range boxes {
+		merge(merged, box)
+		boxes[w] = merged
+	}
+	swap(t, boxes, 0)
+	for w, box := range boxes {
+		copy(part(w), box)
+	}
+}
