@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"runtime/debug"
 
 	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
@@ -14,6 +16,11 @@ import (
 
 // once runs a graph job without --changes.
 func once[N graphio.ID](ctx context.Context, j *graphJob) error {
+	if _, names := any(*new(N)).(graphio.Name); !names && os.Getenv("GOGC") == "" {
+		// The heap is a few large arrays of numbers, so a collection costs next to nothing,
+		// and each phase can reuse the memory of the one before.
+		defer debug.SetGCPercent(debug.SetGCPercent(40))
+	}
 	g := timely.NewGraph()
 	graph := func() static.Graph[N] {
 		edges, vertices := load(j, g, graphio.Read[N])
