@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gyre/gyre/exchange"
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 )
 
@@ -36,7 +37,10 @@ type Context[K comparable, S, U any] struct {
 	rules  timerRules
 }
 
-type timerRules struct{ handled, ringing, ended bool }
+type timerRules struct {
+	latest         *Instant // of all keys' events; nil if the Handler has no OnTimer
+	ringing, ended bool
+}
 
 // memory is what a Handler has left for a key.
 type memory[S any] struct {
@@ -58,17 +62,18 @@ func (c *Context[K, S, U]) State() *S {
 func (c *Context[K, S, U]) Emit(result U) { c.out.Send(Event[U]{result, c.Time}) }
 
 // SetTimer asks for OnTimer at an instant. Asking again adds nothing. From OnEvent,
-// an instant in the past means now. From OnTimer it must be in the future, and once
-// the input has ended it is ignored, so that a repeating timer stops.
+// an instant in the past means now. From OnTimer it must be in the future. Once
+// the input has ended, a timer at or after the last event of any key can set no other,
+// so that a repeating one stops.
 func (c *Context[K, S, U]) SetTimer(at Instant) {
 	switch {
-	case !c.rules.handled:
+	case c.rules.latest == nil:
 		c.vertex.Fail(errors.New("a timer was set, but the Handler has no OnTimer"))
 	case at > lastInstant:
 		c.vertex.Fail(fmt.Errorf("a timer was set for %v, after the year 2199", at))
 	case c.rules.ringing && at <= c.Time:
 		c.vertex.Fail(fmt.Errorf("the timer at %v set another for %v, which is not later", c.Time, at))
-	case c.rules.ringing && c.rules.ended:
+	case c.rules.ringing && c.rules.ended && c.Time >= *c.rules.latest:
 		return
 	}
 	at = max(at, c.Time)
@@ -104,13 +109,42 @@ func Process[K comparable, V, S, U any](in Keyed[K, V], handler Handler[K, V, S,
 
 func process[K comparable, V, S, U any](in Keyed[K, V], name string, handler Handler[K, V, S, U]) Stream[U] {
 	order, _ := exchange.NewOrder[V]()
-	results := operate(in, name, func(v *timely.Vertex, key *exchange.Key[K], out *timely.Output[Event[U]]) operator[K, V] {
+	stage := scope.NewStage(in.events.Scope(), name)
+	var times scope.Inlet[Instant]
+	if handler.OnTimer != nil {
+		times = scope.AddInput(stage, latestTimes(in.events), exchange.Broadcast[Instant]())
+	}
+	results := operateIn(stage, in, func(v *timely.Vertex, key *exchange.Key[K], out *timely.Output[Event[U]]) operator[K, V] {
+		var latest *Instant
+		if handler.OnTimer != nil {
+			latest = scope.NewValue[Instant](v, "latest", scope.Replicated)
+			*latest = Beginning
+			times.OnRecv(v, func(_ timely.Time, batch []Instant) error {
+				*latest = max(*latest, slices.Max(batch))
+				return nil
+			})
+		}
 		return &processor[K, V, S, U]{
 			Handler: handler, order: order, store: newStore(v, key, (*agenda[V, S]).due),
-			context: Context[K, S, U]{vertex: v, out: out, rules: timerRules{handled: handler.OnTimer != nil}},
+			context: Context[K, S, U]{vertex: v, out: out, rules: timerRules{latest: latest}},
 		}
 	})
 	return Stream[U]{results, in.watermarks}
+}
+
+// latestTimes gives the latest time in each batch.
+func latestTimes[T any](events timely.Stream[Event[T]]) timely.Stream[Instant] {
+	return timely.Unary(events, "latest event", exchange.Pipeline[Event[T]](), func(v *timely.Vertex, out *timely.Output[Instant]) timely.Recv[Event[T]] {
+		v.Stateless()
+		return func(_ timely.Time, batch []Event[T]) error {
+			latest := Beginning
+			for i := range batch {
+				latest = max(latest, batch[i].Time)
+			}
+			out.Send(latest)
+			return nil
+		}
+	})
 }
 
 // agenda is one key's memory, and its events that the watermark has not passed.

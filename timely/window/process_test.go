@@ -80,21 +80,23 @@ func TestProcessEqualsASequentialAnswer(t *testing.T) {
 
 func TestARepeatingTimerStopsAtTheEnd(t *testing.T) {
 	type context = window.Context[string, struct{}, int64]
-	s := script{epochs: [][]event{{ev("k", 1, 0)}, {ev("other", 0, 25)}}}
-	got := run(t, rand.New(rand.NewPCG(1, 1)), func(g *timely.Graph) timely.Stream[int64] {
-		return window.Process(s.stream(g), window.Handler[string, int, struct{}, int64]{
-			OnEvent: func(c *context, start int) {
-				if start == 1 {
-					c.SetTimer(c.Time - 5)
-				}
-			},
-			OnTimer: func(c *context) {
-				c.Emit(int64(c.Time))
-				c.SetTimer(c.Time + 10)
-			},
-		}).Values()
-	})
-	sameRecords(t, "timers", flatten(got), []int64{0, 10, 20, 30})
+	for _, lateness := range []time.Duration{0, 12, window.Unbounded} {
+		s := script{epochs: [][]event{{ev("k", 1, 0)}, {ev("other", 0, 25)}}, lateness: lateness}
+		got := run(t, rand.New(rand.NewPCG(uint64(lateness), 1)), func(g *timely.Graph) timely.Stream[int64] {
+			return window.Process(s.stream(g), window.Handler[string, int, struct{}, int64]{
+				OnEvent: func(c *context, start int) {
+					if start == 1 {
+						c.SetTimer(c.Time - 5)
+					}
+				},
+				OnTimer: func(c *context) {
+					c.Emit(int64(c.Time))
+					c.SetTimer(c.Time + 10)
+				},
+			}).Values()
+		})
+		sameRecords(t, fmt.Sprint("timers with lateness ", lateness), flatten(got), []int64{0, 10, 20, 30})
+	}
 }
 
 func TestIntervalJoin(t *testing.T) {

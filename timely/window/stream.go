@@ -123,8 +123,13 @@ type operator[K comparable, V any] interface {
 // operate adds a stage of operators. Their results' times must not be before the
 // previous watermark, if they are to be a Stream.
 func operate[K comparable, V, U any](in Keyed[K, V], name string, build func(*timely.Vertex, *exchange.Key[K], *timely.Output[U]) operator[K, V]) timely.Stream[U] {
+	return operateIn(scope.NewStage(in.events.Scope(), name), in, build)
+}
+
+// operateIn is operate for a stage that may have other inputs.
+func operateIn[K comparable, V, U any](stage scope.Stage, in Keyed[K, V], build func(*timely.Vertex, *exchange.Key[K], *timely.Output[U]) operator[K, V]) timely.Stream[U] {
 	key, _ := exchange.NewKey[K]() // the partition refuses a bad key
-	stage := scope.NewStage(in.events.Scope(), name).Serial()
+	stage = stage.Serial()
 	events := scope.AddInput(stage, in.events, exchange.ByLeading[keyed[K, V], K]())
 	watermarks := scope.AddInput(stage, in.watermarks, exchange.Broadcast[Instant]())
 	outlet := scope.AddOutput[U](stage)
