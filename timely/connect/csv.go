@@ -181,7 +181,7 @@ func (d *csvDecoder[T]) decode(b *block, o *ReadOptions, to *outputs[T]) error {
 		start := r.at
 		err := r.next()
 		if err == nil {
-			if r.bounds[1]-r.bounds[0] > 1 && r.cells[r.bounds[0]] > ' ' || !r.blankFrom(0) {
+			if r.bounds[1]-r.bounds[0] > 1 && r.cells[r.bounds[0]] > ' ' || !r.blankFrom(0) || b.Layout.Width == 1 && b.Text[start] == '"' {
 				err = d.fill(&b.Layout)
 			} else {
 				continue

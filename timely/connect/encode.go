@@ -53,6 +53,7 @@ func (e *encoder[T]) header() (row []byte) {
 // appendRow appends a record as CSV, without a line end.
 func (e *encoder[T]) appendRow(dst []byte, record T) (_ []byte, err error) {
 	e.record = record
+	start := len(dst)
 	for i, get := range e.getters {
 		if i > 0 {
 			dst = append(dst, e.options.Delimiter)
@@ -68,6 +69,9 @@ func (e *encoder[T]) appendRow(dst []byte, record T) (_ []byte, err error) {
 		}
 		// "-Inf" and "-1h" would be formulas too, but ones of our own spelling.
 		dst = e.appendCell(dst, e.text, k == textKind || k == marshalerKind || k == nestedKind)
+	}
+	if len(dst) == start { // readers drop a blank line
+		dst = append(dst, `""`...)
 	}
 	return dst, nil
 }

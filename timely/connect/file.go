@@ -24,8 +24,11 @@ type position struct {
 	// Last is the last byte of that text: its line end may be yet to come, or half there.
 	Last   byte
 	Layout layout
-	// Names are a CSV file's columns, among which a new version finds its own fields.
+	// Names are a CSV file's columns, among which a new version finds its own fields, or the
+	// keys of the first JSON object.
 	Names []string
+	// Lacks are the keys that a record may lack, and that none so far has had.
+	Lacks []string
 	// Size and Modified are the file's when it was opened. While they hold, Sum
 	// need not be checked.
 	Size, Modified int64
@@ -190,6 +193,7 @@ func (f *file) next(r *reading, size int, hurried bool) (block, error) {
 		}
 		b := block{Split: f.Split, File: f.name(), Line: f.Lines + 1, Layout: f.Layout}
 		b.Text = terminated(f.take(n))
+		f.Lacks = lacked(b.Text, r.json, f.Lacks)
 		return b, nil
 	}
 }
@@ -243,12 +247,13 @@ func (f *file) readHead(r *reading) (progress bool, err error) {
 	if !isJSON {
 		var h header
 		h, fault = findHeader(text, r.csv, &r.ReadOptions)
-		f.Layout, f.Names, skip = h.layout, h.names, h.end
+		f.Layout, f.Names, f.Lacks, skip = h.layout, h.names, nil, h.end
 		// What stands above the first object is then a bad record, not a bad header.
 		isJSON = r.syntax == unknownSyntax && fault != nil && looksLikeJSON(text[fault.at:])
 	}
 	if isJSON {
-		f.Layout, fault = jsonLayout(text, full, r.json)
+		f.Layout, f.Names, fault = jsonLayout(text, full, r.json)
+		f.Lacks = namesOf(r.json, true)
 	}
 	if fault == nil {
 		f.take(min(skip, len(f.unsent)))

@@ -44,6 +44,8 @@ type files struct {
 	started bool
 	scanned time.Time
 
+	caughtUp bool // it has once read all that there was
+
 	current int // in list: those before it have had their turn in this epoch
 	spent   int
 	sent    bool
@@ -93,12 +95,36 @@ func (s *files) pull(epoch uint64) (timely.Status, error) {
 		return s.endFullEpoch(epoch), nil
 	}
 	if !s.following() && !slices.ContainsFunc(s.list, func(f *file) bool { return f.text != nil }) {
-		return timely.Done, nil
+		return timely.Done, s.checkKeys()
+	}
+	if s.following() && !s.caughtUp {
+		// A follower has no end, so it judges what was there at its start, if that was much.
+		s.caughtUp = true
+		if err := s.checkKeys(); err != nil && slices.ContainsFunc(s.list, func(f *file) bool { return f.Offset >= blockBytes }) {
+			return 0, err
+		}
 	}
 	if s.current = 0; !due {
 		return s.clock.Wait(), nil
 	}
 	return s.clock.End(!s.sent), nil
+}
+
+// checkKeys fails if a JSON key is in no record, which is a mistake in its name. Interleaved
+// files must each have it, since they are not all read here.
+func (s *files) checkKeys() error {
+	read := slices.DeleteFunc(slices.Clone(s.list), func(f *file) bool { return f.Names == nil })
+	for _, f := range read {
+		for _, name := range f.Lacks {
+			if s.Interleave || !slices.ContainsFunc(read, func(other *file) bool { return !slices.Contains(other.Lacks, name) }) {
+				return &textfile.Error{File: f.name(), Line: 1, Err: noColumn("key", name, f.Names)}
+			}
+		}
+		if !s.Interleave {
+			break
+		}
+	}
+	return nil
 }
 
 func (s *files) following() bool { return s.Follow && !s.isPipe }

@@ -32,8 +32,14 @@ func (s *files) follow(paths []string) error {
 		if errors.Is(err, fs.ErrNotExist) && len(s.list) > 0 {
 			continue
 		}
-		same := func(f *file) bool { return f != nil && f.info != nil && err == nil && os.SameFile(f.info, info) }
+		same := func(f *file) bool {
+			// Once a file is closed and deleted, a new one may take its identity.
+			return f != nil && f.info != nil && err == nil && os.SameFile(f.info, info) && (f.text != nil || f.unchanged(info))
+		}
 		f := byPath[path]
+		if f != nil && f.text == nil && err == nil && !f.unchanged(info) && s.reopen(f, path) == nil {
+			f.close() // it was only touched or added to
+		}
 		if !same(f) {
 			if i := slices.IndexFunc(s.list, same); i >= 0 {
 				f = s.list[i]

@@ -29,38 +29,64 @@ func NewJSONDecoder[T any](opts ReadOptions) (func(object []byte) (T, error), er
 
 var errNotLines = errors.New("this JSON does not have one object a line: jq -c '.[]' converts an array, and jq -c . indented objects")
 
-// jsonLayout checks the start of a file. A key that no record has is a mistake in
-// its name, but only a full sample can show that.
-func jsonLayout(text []byte, full bool, fields []field) (layout, *headError) {
+// jsonLayout checks the start of a file, and returns the keys of its first object. A key that
+// every record needs and none has is a mistake in its name, but only a full sample can show that.
+func jsonLayout(text []byte, full bool, fields []field) (_ layout, names []string, _ *headError) {
 	start := len(text) - len(bytes.TrimLeft(text, " \t\r\n"))
 	if line, _ := textfile.CutLine(text[start:]); len(line) > 0 && (line[0] == '[' || string(trimBlanks(line)) == "{") {
-		return layout{}, &headError{start, errNotLines}
+		return layout{}, nil, &headError{start, errNotLines}
 	}
 	var evidence cell.Evidence
 	var o object
-	var names []string
-	keys, seen := newKeys(fields), make([]bool, len(fields))
-	for n := 0; len(text) > 0 && (n < sampleRows || slices.Contains(seen, false)); n++ {
+	keys := newKeys(fields)
+	for n, rest := 0, text; len(rest) > 0 && n < sampleRows; n++ {
 		var line []byte
-		line, text = textfile.CutLine(text)
+		line, rest = textfile.CutLine(rest)
 		o.open(line)
 		for i, first := 0, names == nil; o.next(); i++ {
 			if first {
 				names = append(names, string(unquote(o.key)))
 			}
 			for _, f := range keys.find(i, o.key).fields {
-				if seen[f] = true; o.value[0] == '"' && n < sampleRows {
+				if o.value[0] == '"' {
 					note(&evidence, fields[f].kind, o.value[1:len(o.value)-1])
 				}
 			}
 		}
 	}
-	for i, f := range fields {
-		if full && names != nil && !seen[i] && !f.mayBeAbsent {
-			return layout{}, &headError{start, noColumn("key", f.name, names)}
+	if lacking := lacked(text, fields, namesOf(fields, false)); full && names != nil && len(lacking) > 0 {
+		return layout{}, nil, &headError{start, noColumn("key", lacking[0], names)}
+	}
+	return layout{Syntax: jsonSyntax, Mark: evidence.Mark(), Order: evidence.Order()}, names, nil
+}
+
+// namesOf returns the keys that an input must have: those that a record may lack, or the others.
+func namesOf(fields []field, sparse bool) (names []string) {
+	for _, f := range fields {
+		if !f.mayBeAbsent && f.mayBeEmpty == sparse {
+			names = append(names, f.name)
 		}
 	}
-	return layout{Syntax: jsonSyntax, Mark: evidence.Mark(), Order: evidence.Order()}, nil
+	return names
+}
+
+// lacked returns those of some fields' names that no object in text has. It overwrites names.
+func lacked(text []byte, fields []field, names []string) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	var o object
+	for keys := newKeys(fields); len(text) > 0 && len(names) > 0; {
+		var line []byte
+		line, text = textfile.CutLine(text)
+		o.open(line)
+		for i := 0; o.next(); i++ {
+			for _, f := range keys.find(i, o.key).fields {
+				names = slices.DeleteFunc(names, func(name string) bool { return name == fields[f].name })
+			}
+		}
+	}
+	return names
 }
 
 // keys finds the fields that a key fills. Records mostly repeat the keys of the

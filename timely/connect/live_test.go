@@ -1,6 +1,8 @@
 package connect_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -97,6 +99,29 @@ func TestFollowingAGlobFindsNewFilesAndReadsRenamedOnesOnce(t *testing.T) {
 	p.expect("2")
 	appendTo(t, filepath.Join(dir, "a.1"), "3\n")
 	p.expect("3")
+}
+
+// A file system may give a new file the identity of one that has just gone, as rewriting does here.
+func TestFollowingTellsANewCompressedFileFromARenamedOne(t *testing.T) {
+	dir := t.TempDir()
+	p := startTap(t, timely.Config{Workers: 1}, func(g *timely.Graph) timely.Stream[string] {
+		return connect.ReadLines(g, filepath.Join(dir, "*.gz"), connect.ReadOptions{Follow: true, EpochEvery: quickly})
+	})
+	hidden, path := filepath.Join(dir, "hidden"), ""
+	for _, line := range []string{"a", "bb", "ccc", "cddd"} {
+		if path != "" {
+			must(t, os.Rename(path, hidden))
+		}
+		var packed bytes.Buffer
+		w := gzip.NewWriter(&packed)
+		_, err := w.Write([]byte(line))
+		must(t, errors.Join(err, w.Close(), os.WriteFile(hidden, packed.Bytes(), 0o600)))
+		path = filepath.Join(dir, line[:1]+".gz")
+		must(t, os.Rename(hidden, path))
+		p.expect(line)
+		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)))
+		time.Sleep(4 * quickly) // in which it must not be read again
+	}
 }
 
 func TestAQuietFileFallsIdleAndWakes(t *testing.T) {

@@ -77,6 +77,8 @@ func (p *position) rematch(r *reading) error {
 		r.syntax == unknownSyntax && p.Layout.Syntax == lineSyntax {
 		return errors.New("it was read as another format before the checkpoint")
 	}
+	sparse := namesOf(r.json, true)
+	p.Lacks = slices.DeleteFunc(p.Lacks, func(name string) bool { return !slices.Contains(sparse, name) })
 	if p.Layout.Syntax != csvSyntax {
 		return nil
 	}

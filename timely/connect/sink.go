@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gyre/gyre/timely"
 )
@@ -98,8 +99,11 @@ func (s *sink) Open(_ context.Context, attempt timely.Attempt) (uint64, error) {
 }
 
 func (s *sink) open(attempt timely.Attempt) (err error) {
+	if s.path == "/dev/stdout" {
+		s.path = "-"
+	}
 	info, statErr := os.Stat(s.path)
-	s.direct = s.path == "-" || statErr == nil && !info.Mode().IsRegular()
+	s.direct = s.path == "-" || statErr == nil && (!info.Mode().IsRegular() || isDescriptor(s.path))
 	resumed := s.opened // without checkpoints, after a rescale
 	switch {
 	case s.direct && s.path != "-" && info.IsDir():
@@ -130,7 +134,7 @@ func (s *sink) open(attempt timely.Attempt) (err error) {
 	case s.path == "-":
 		s.file = os.Stdout
 	case s.direct:
-		s.file, err = os.OpenFile(s.path, os.O_WRONLY, 0)
+		s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_APPEND, 0)
 	case resumed:
 		err = s.resume()
 	default:
@@ -152,40 +156,51 @@ func (s *sink) open(attempt timely.Attempt) (err error) {
 	return s.record()
 }
 
+// isDescriptor reports whether a path stands for a file that is already open, which others may
+// be writing to.
+func isDescriptor(path string) bool {
+	return path == "/dev/stderr" || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/self/fd/")
+}
+
 var errOutputChanged = errors.New("the output written before the checkpoint is gone or has changed")
 
+// resume opens the partial file, unless there is only a finished one.
 func (s *sink) resume() (err error) {
-	if s.file, err = os.OpenFile(s.partial(), os.O_WRONLY, 0); errors.Is(err, fs.ErrNotExist) {
-		if info, err := os.Stat(s.path); err != nil || info.Size() != s.at.Size {
-			return errOutputChanged
-		}
-		return nil
+	path := s.partial()
+	if s.file, err = os.OpenFile(path, os.O_WRONLY, 0); errors.Is(err, fs.ErrNotExist) {
+		path = s.path
 	} else if err != nil {
 		return err
 	}
-	if info, err := s.file.Stat(); err != nil || info.Size() < s.at.Size {
-		return errors.Join(errOutputChanged, err)
+	info, err := os.Stat(path)
+	if err != nil || info.Size() < s.at.Size || info.Size() > s.at.Size && s.file == nil {
+		return errOutputChanged
 	}
-	return nil
+	if s.opened {
+		return nil
+	}
+	// Anything may have happened to it since another process wrote it.
+	return s.copyWritten(io.Discard, path)
+}
+
+// copyWritten copies the start of a file, which must be what has been written.
+func (s *sink) copyWritten(to io.Writer, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := crc32.New(castagnoli)
+	if _, err := io.Copy(io.MultiWriter(to, sum), io.LimitReader(file, s.at.Size)); err != nil || sum.Sum32() == s.at.Sum {
+		return err
+	}
+	return errOutputChanged
 }
 
 // reopenFinished goes on from a copy of a finished file, which stays whole meanwhile.
-func (s *sink) reopenFinished() (err error) {
-	finished, err := os.Open(s.path)
-	if err != nil {
-		return err
-	}
-	defer finished.Close()
-	sum := crc32.New(castagnoli)
-	info, err := finished.Stat()
-	if err != nil {
-		return err
-	}
-	err = s.ledger.replace(s.partial(), func(f *os.File) error {
-		if _, err := io.Copy(io.MultiWriter(f, sum), finished); err != nil || sum.Sum32() == s.at.Sum {
-			return cmp.Or(err, f.Chmod(info.Mode().Perm()|0o200))
-		}
-		return errOutputChanged
+func (s *sink) reopenFinished() error {
+	err := s.ledger.replace(s.partial(), func(f *os.File) error {
+		return cmp.Or(s.copyWritten(f, s.path), f.Chmod(s.mode))
 	})
 	if err != nil {
 		return err

@@ -90,6 +90,12 @@ func TestAmbiguityNamesItsOption(t *testing.T) {
 	}
 }
 
+func TestALateDecimalCommaIsAmbiguous(t *testing.T) {
+	text := "sold_at,shop,amount\n" + strings.Repeat("2024-01-02,a,1.234\n", 1001) + "2024-01-02,a,\"1,5\"\n"
+	_, err := readSales(t, text, connect.ReadOptions{})
+	expectError(t, err, "sales.txt:1003: ", "ReadOptions.DecimalMark")
+}
+
 func TestFaultsNameLineAndCause(t *testing.T) {
 	const head, object = "sold_at,shop,amount\n2024-01-02,\"a\nb\",1.5\n", `{"sold_at":"2024-01-02","shop":"a","amount":1}` + "\n"
 	for text, want := range map[string]string{

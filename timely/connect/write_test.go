@@ -230,9 +230,37 @@ func TestFileSinkRefusals(t *testing.T) {
 	expect(t, []string{contents(t, path)}, nil, "head\n")
 
 	must(t, os.WriteFile(path, []byte("HEAD\n"), 0o600))
-	again, _, err := open("b", 2)
-	must(t, err)
-	expectError(t, commit(t, again, 0, 1), "gone or has changed")
+	_, _, err = open("b", 2)
+	expectError(t, err, "gone or has changed")
+	must(t, os.WriteFile(path+".partial", []byte("another run's rows\n"), 0o600))
+	_, _, err = open("b", 3)
+	expectError(t, err, "gone or has changed")
 	_, err = numbersFile("-").Open(t.Context(), timely.Attempt{Job: "a"})
 	expectError(t, err, "must go to a regular file")
+}
+
+func TestAnEmptyOnlyCellReadsBack(t *testing.T) {
+	type name struct{ Name string }
+	path := filepath.Join(t.TempDir(), "out")
+	written(t, path, 1, []name{{"a"}, {""}, {"b"}}, connect.WriteCSV[name], connect.WriteOptions{})
+	appendTo(t, path, "\n")
+	got, err := gather(t, 1, func(g *timely.Graph) timely.Stream[name] {
+		return connect.ReadCSV[name](g, path, connect.ReadOptions{})
+	})
+	expect(t, got, err, "{}", "{a}", "{b}")
+}
+
+func TestAnOpenFileIsAddedTo(t *testing.T) {
+	path := save(t, "log", "first\n")
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	must(t, err)
+	defer log.Close()
+	descriptor := fmt.Sprint("/dev/fd/", log.Fd())
+	if _, err := os.Stat(descriptor); err != nil {
+		t.Skip(err)
+	}
+	g := timely.NewGraph()
+	connect.WriteLines(connect.ReadLines(g, save(t, "in", "second\n"), connect.ReadOptions{}), descriptor)
+	must(t, timely.Run(deadline(t), g, timely.Config{Workers: 1}))
+	expect(t, []string{contents(t, path)}, nil, "first\nsecond\n")
 }

@@ -90,6 +90,24 @@ func TestTimesReadAsPackageTimeWritesThem(t *testing.T) {
 	})
 }
 
+func TestALayoutChangesNothingAboutZones(t *testing.T) {
+	paris, err := time.LoadLocation("Europe/Paris")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range [][3]string{
+		{"2024-10-27 02:30", "", "00:30"}, {"2024-03-31 02:30", "", ""}, {"2024-01-01 12:00 GMT+2", " MST", "10:00"},
+		{"2024-01-01 12:00 UTC", " MST", "12:00"}, {"2024-01-01 12:00 -0100", " -0700", "13:00"},
+	} {
+		for _, layout := range []string{"", "2006-01-02 15:04" + c[1]} {
+			got, err := (&Parser{Zone: paris, Layout: layout}).Time([]byte(c[0]))
+			if (err != nil) != (c[2] == "") || err == nil && got.Format("15:04") != c[2] {
+				t.Errorf("%s by %q is %v, %v", c[0], layout, got, err)
+			}
+		}
+	}
+}
+
 func TestCalendarEqualsPackageTime(t *testing.T) {
 	for _, year := range []int{1, 1900, 1969, 2000, 2023, 2024, 9999} {
 		for month := range 14 {

@@ -173,6 +173,8 @@ func (p *Parser) normalize(text []byte) ([]byte, error) {
 		var unsure bool
 		if mark, unsure = markOf(body, len(exponent) > 0); unsure && (mark != '.' || !p.LikelyPoint) {
 			return nil, &AmbiguityError{string(text), "a fraction or a number in the thousands", "DecimalMark"}
+		} else if mark == ',' && p.LikelyPoint {
+			return nil, &AmbiguityError{string(text), "right, but then any 1.234 in the file is no fraction", "DecimalMark"}
 		}
 	}
 	integer, fraction := body, body[:0]

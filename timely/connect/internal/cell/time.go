@@ -47,9 +47,7 @@ func (p *Parser) Time(text []byte) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("%s is not on the calendar or the clock", Quote(text))
 	}
 	if !c.zoned && p.Zone != nil {
-		if seconds, ok = inZone(seconds, p.Zone); !ok {
-			return time.Time{}, fmt.Errorf("%s was skipped by the clocks in %v", Quote(text), p.Zone)
-		}
+		return p.local(time.Unix(seconds, int64(c.nanos)), text)
 	}
 	return time.Unix(seconds, int64(c.nanos)).UTC(), nil
 }
@@ -59,19 +57,36 @@ func notTime(text []byte) error {
 }
 
 func (p *Parser) byLayout(text []byte) (time.Time, error) {
-	zone := p.Zone
-	if zone == nil {
-		zone = time.UTC
+	hasOffset, hasName := strings.Contains(p.Layout, "-07") || strings.Contains(p.Layout, "Z07"), strings.Contains(p.Layout, "MST")
+	zone := time.UTC
+	if p.Zone != nil && hasName {
+		zone = p.Zone
 	}
 	t, err := time.ParseInLocation(p.Layout, string(text), zone)
-	if err != nil {
+	switch name, offset := t.Zone(); {
+	case err != nil:
 		return t, fmt.Errorf("%s is not a time like %q", Quote(text), p.Layout)
-	}
-	// Package time takes an abbreviation that the zone does not use for UTC.
-	if name, offset := t.Zone(); offset == 0 && t.Location() != zone && name != "" && name != "UTC" && name != "GMT" && !strings.Contains(p.Layout, "07") {
+	case hasOffset, t.Location() == p.Zone && hasName:
+	case !hasName:
+		return p.local(t, text)
+	case strings.HasPrefix(name, "GMT"): // package time notes the hours of GMT+2, but does not take them off
+		t = t.Add(-time.Duration(offset) * time.Second)
+	case name != "UTC": // and takes any other name that the zone does not use for UTC
 		return t, &AmbiguityError{string(text), "in any zone called " + name, "Zone"}
 	}
 	return t.UTC(), nil
+}
+
+// local returns the instant at which the clocks of Zone showed what those of UTC do at t.
+func (p *Parser) local(t time.Time, text []byte) (time.Time, error) {
+	if p.Zone == nil {
+		return t.UTC(), nil
+	}
+	seconds, ok := inZone(t.Unix(), p.Zone)
+	if !ok {
+		return time.Time{}, fmt.Errorf("%s was skipped by the clocks in %v", Quote(text), p.Zone)
+	}
+	return time.Unix(seconds, int64(t.Nanosecond())).UTC(), nil
 }
 
 // inZone turns a reading of a zone's clocks into an instant: the earlier one
@@ -118,13 +133,8 @@ func (p *Parser) count(text []byte) (t time.Time, isCount bool, err error) {
 		const serial1970 = 25569
 		// Spreadsheets keep milliseconds, and their fractions only come close.
 		t = time.Unix((whole-serial1970)*day, int64(nanos)*day).Round(time.Millisecond)
-		if p.Zone != nil {
-			seconds, ok := inZone(t.Unix(), p.Zone)
-			if t = time.Unix(seconds, int64(t.Nanosecond())); !ok {
-				return t, true, fmt.Errorf("%s was skipped by the clocks in %v", Quote(text), p.Zone)
-			}
-		}
-		return t.UTC(), true, nil
+		t, err = p.local(t, text)
+		return t, true, err
 	}
 	perSecond := int64(time.Second / unit)
 	return time.Unix(whole/perSecond, whole%perSecond*int64(unit)+int64(nanos)/perSecond).UTC(), true, nil
