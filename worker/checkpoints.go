@@ -20,13 +20,13 @@ type Checkpoints struct {
 	// whenever saved state would no longer mean the same.
 	Version string
 	// Parameters are the settings that results depend on. A checkpoint that was taken
-	// with others is refused.
+	// with others is refused, and so is a process that has others, even with no Store.
 	Parameters map[string]string
 	// Rebuild accepts a checkpoint of another Version. Input collections and the
 	// positions of sources are loaded, and all else is computed again.
 	Rebuild bool
-	// StartOver runs from epoch 0 rather than refuse a checkpoint, and then replaces
-	// it. To destinations it is a new job, whose every epoch they are given. It suits
+	// StartOver discards a checkpoint that would be refused, and runs from epoch 0.
+	// To destinations it is a new job, whose every epoch they are given. It suits
 	// programs whose sources can read all their input again.
 	StartOver bool
 }

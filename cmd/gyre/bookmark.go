@@ -67,7 +67,8 @@ func (b *bookmark) pass(log *changeLog, epoch []namedChange) error {
 	fmt.Fprintln(&b.hash)
 	b.at = place{b.at.Commits + 1, b.hash.Sum64()}
 	if saved := *b.saved.Load(); saved.Commits == b.at.Commits && saved != b.at {
-		return &textfile.Error{File: log.name, Err: fmt.Errorf("%w: its first %d commits are not those that were read", errChangesEdited, saved.Commits)}
+		return &textfile.Error{File: log.name, Err: fmt.Errorf("%w: its first %d commits are not those that were read "+
+			"(if the last had no commit line, what is appended must start with one)", errChangesEdited, saved.Commits)}
 	}
 	return nil
 }

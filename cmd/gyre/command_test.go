@@ -227,3 +227,21 @@ func TestInterrupt(t *testing.T) {
 		}
 	}
 }
+
+func TestHostsWithOtherFlagsOrFilesAreRefused(t *testing.T) {
+	t.Parallel()
+	path := file(t, "graph", chain(100))
+	for cause, other := range map[string][]string{"damping": {path, "--damping=0.5"}, "input 1": {file(t, "graph", chain(99))}} {
+		hosts := strings.Join(porttest.Addresses(t, 2), ",")
+		var processes sync.WaitGroup
+		for i, args := range [][]string{{path}, other} {
+			cmd := command(t, append([]string{"pagerank", "--hosts", hosts, "--process", fmt.Sprint(i)}, args...)...)
+			processes.Go(func() {
+				if said, err := cmd.CombinedOutput(); err == nil || !strings.Contains(string(said), "differ") || !strings.Contains(string(said), cause) {
+					t.Errorf("process %d gave %v: %s", i, err, said)
+				}
+			})
+		}
+		processes.Wait()
+	}
+}

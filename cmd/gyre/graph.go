@@ -144,8 +144,11 @@ func (j *graphJob) run(ctx context.Context, given string) (err error) {
 		j.parameters[flag] = fmt.Sprint(value)
 	}
 
-	kind := max(j.file.IDKind(), graphio.IDKind(j.savedIDs()))
-	if j.source != "" {
+	kind, err := j.savedIDs(ctx)
+	if err != nil {
+		return err
+	}
+	if kind = max(kind, j.file.IDKind()); j.source != "" {
 		kind = max(kind, graphio.KindOf(j.source))
 	}
 	attempts := [...]func(context.Context, *graphJob) error{once[uint32], once[uint64], once[graphio.Name]}
@@ -167,6 +170,9 @@ func (j *graphJob) run(ctx context.Context, given string) (err error) {
 		j.parameters[idsParameter] = strconv.Itoa(int(kind))
 		// From another process, an error is only text.
 		if err = attempts[kind](ctx, j); err == nil || kind == graphio.NameIDs || !strings.Contains(err.Error(), graphio.ErrWiderID.Error()) {
+			return err
+		}
+		if err := j.saveIDs(ctx, kind+1); err != nil {
 			return err
 		}
 	}

@@ -146,12 +146,13 @@ func (s *session) launchAll(ctx context.Context, inputs []string, program func(c
 }
 
 // compute is where every job's computation starts and ends. Drive, if set, feeds it.
-func (s *session) compute(ctx context.Context, g *timely.Graph, drive func(*timely.Computation) error) error {
+func (s *session) compute(ctx context.Context, g *timely.Graph, drive func(*timely.Computation) error) (err error) {
+	defer func() { err = s.withCheckpointAdvice(err) }()
 	config := s.config
 	config.Checkpoints = s.checkpoints()
 	computation, err := timely.Start(ctx, g, config)
 	if err != nil {
-		return s.withCheckpointAdvice(err)
+		return err
 	}
 	defer computation.Close()
 	s.started(computation)

@@ -9,7 +9,9 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
+	_ "time/tzdata" // for --zone, where the system has no zones
 
 	"github.com/spf13/cobra"
 )
@@ -50,6 +52,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 			"Results are sorted, tab-separated rows. To see it at work, run: gyre demo",
 		SilenceErrors: true,
 		SilenceUsage:  true,
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
 	}
 	in.copies.register(root)
 	for _, command := range commands {

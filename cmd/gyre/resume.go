@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/checkpoint"
 	"github.com/gyre/gyre/timely/connect"
+	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
 // suspendGrace is how long an interrupted job waits for a last checkpoint.
@@ -64,8 +66,9 @@ func (s *session) delivers() bool { return s.checkpointed() && s.output != "" &&
 
 // openCheckpoints readies the session for --checkpoint, if it is given.
 func (s *session) openCheckpoints(ctx context.Context, inputs []string) error {
+	s.parameters["job"] = s.name
 	if !s.checkpointed() {
-		return nil
+		return s.noteCopies(inputs)
 	}
 	store, err := openStore(ctx, s.recovery.checkpoint)
 	if err != nil {
@@ -77,7 +80,6 @@ func (s *session) openCheckpoints(ctx context.Context, inputs []string) error {
 	}
 	s.resumption.saved, s.resumption.grown = info.Parameters, map[string]bool{}
 	s.launch.Checkpoints = timely.Checkpoints{Store: store, Every: s.recovery.every}
-	s.parameters["job"] = s.name
 	return s.noteInputs(inputs)
 }
 
@@ -112,6 +114,29 @@ func (s *session) noteInputs(paths []string) error {
 	return nil
 }
 
+// noteCopies makes the sizes and ends of the files that each host reads parameters of the job,
+// so that a stale or half-copied one is refused.
+func (s *session) noteCopies(paths []string) error {
+	const end = 64 << 10
+	for i, path := range paths {
+		info, err := os.Stat(path)
+		if len(s.launch.Hosts) == 0 || err != nil || !info.Mode().IsRegular() {
+			continue // the reader reports a missing one
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		hash := xxh3.New()
+		_, err = io.Copy(hash, io.MultiReader(io.NewSectionReader(file, 0, end), io.NewSectionReader(file, max(0, info.Size()-end), end)))
+		if err = errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+		s.parameters[fmt.Sprint("input ", i+1)] = fmt.Sprintf("%d bytes whose ends hash to %016x", info.Size(), hash.Sum64())
+	}
+	return nil
+}
+
 // digest describes the first n bytes of a file, and all of it.
 func digest(path string, n int64) (start, whole string, err error) {
 	file, err := os.Open(path)
@@ -130,20 +155,43 @@ func digest(path string, n int64) (start, whole string, err error) {
 	return start, whole, err
 }
 
-// savedIDs returns the width of the ids in the checkpoint, or 0.
-func (s *session) savedIDs() int {
-	width, _ := strconv.Atoi(s.resumption.saved[idsParameter])
-	return width
+// widerIDs names the empty object that says that a job has needed ids of a kind. Until its first
+// checkpoint, nothing else would tell a process that replaces a lost one.
+func widerIDs(kind graphio.IDKind) string { return fmt.Sprint("gyre-ids-", int(kind)) }
+
+// savedIDs returns the narrowest ids that the store does not rule out.
+func (s *session) savedIDs(ctx context.Context) (graphio.IDKind, error) {
+	if !s.checkpointed() {
+		return 0, nil
+	}
+	objects, err := s.launch.Checkpoints.Store.List(ctx)
+	width, _ := strconv.Atoi(s.resumption.saved[idsParameter]) // 0 if there is none
+	for kind := graphio.NameIDs; int(kind) > width; kind-- {
+		if _, needed := objects[widerIDs(kind)]; needed {
+			return kind, err
+		}
+	}
+	return graphio.IDKind(width), err
+}
+
+// saveIDs notes that the job is about to start again with wider ids.
+func (s *session) saveIDs(ctx context.Context, kind graphio.IDKind) error {
+	if !s.checkpointed() {
+		return nil
+	}
+	if err := s.launch.Checkpoints.Store.Create(ctx, widerIDs(kind)); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
 }
 
 // checkpoints returns the settings for the session's next computation. That runs
 // again from the start if all that differs is longer inputs or wider ids.
 func (s *session) checkpoints() timely.Checkpoints {
 	settings, r := s.config.Checkpoints, &s.resumption
-	if settings.Store == nil {
+	if settings.Parameters = maps.Clone(s.parameters); settings.Store == nil {
 		return settings
 	}
-	settings.Parameters = maps.Clone(s.parameters)
 	tolerable := func(name, _ string) bool { return name == idsParameter || r.grown[name] }
 	then, now := maps.Clone(r.saved), maps.Clone(s.parameters)
 	differs := !maps.Equal(then, now)
@@ -162,6 +210,9 @@ func (s *session) started(c *timely.Computation) {
 	if epoch := c.Durable(); epoch > 0 && s.first() {
 		s.bar.hide()
 		fmt.Fprintf(s.stderr, "%s: resuming after epoch %d, from %s\n", s.name, epoch-1, s.recovery.checkpoint)
+		if !s.delivers() {
+			fmt.Fprintf(s.stderr, "%s: the rows up to there went to an earlier run's output, and are not written again\n", s.name)
+		}
 	}
 }
 
@@ -195,10 +246,15 @@ func deliver[T any](s *session, result timely.Stream[T], write format[T]) *timel
 	return timely.Deliver(result, "output", file)
 }
 
-// withCheckpointAdvice says what to do about a checkpoint that was refused.
+// withCheckpointAdvice says what to do about a checkpoint that cannot be resumed.
 func (s *session) withCheckpointAdvice(err error) error {
-	if err != nil && strings.Contains(err.Error(), timely.ErrIncompatible.Error()) { // from another process, only text
+	says := func(text string) bool { return err != nil && strings.Contains(err.Error(), text) } // from another process, only text
+	switch {
+	case says(timely.ErrIncompatible.Error()):
 		return fmt.Errorf("%s: %w; to start afresh, give --checkpoint an empty place", s.recovery.checkpoint, err)
+	case says("output is missing"), says("the output written before the checkpoint"):
+		return fmt.Errorf("%s does not hold the rows written before the checkpoint in %s: restore it, or to start afresh, give --checkpoint an empty place",
+			s.output, s.recovery.checkpoint)
 	}
 	return err
 }

@@ -143,6 +143,33 @@ func TestACheckpointOfAnotherJobIsRefused(t *testing.T) {
 	r.refuses(t, "input 1 (graph) was")
 }
 
+// A process that starts before the wider job's first checkpoint must take the wider ids at once.
+func TestWiderIDsOutlastTheCheckpoint(t *testing.T) {
+	t.Parallel()
+	r := newResumable(t, "wcc", file(t, "graph", chain(40000)+"40000 z\n"))
+	r.finish(t)
+	manifests, err := filepath.Glob(filepath.Join(r.store, "gyre-manifest-*"))
+	for _, path := range manifests {
+		err = errors.Join(err, os.Remove(path))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.plain[1] = file(t, "graph", "1 2\n")
+	r.finish(t)
+	if info, err := checkpoint.Describe(t.Context(), checkpoint.Dir(r.store)); info.Parameters[idsParameter] != "2" {
+		t.Errorf("got %v, %v; want names as ids", info.Parameters, err)
+	}
+}
+
+func TestALostOutputIsExplained(t *testing.T) {
+	t.Parallel()
+	r := newResumable(t, "wcc", file(t, "graph", "1 2\n"))
+	r.finish(t)
+	rewrite(t, r.path, strings.NewReplacer("1", "7").Replace)
+	r.refuses(t, "does not hold the rows written before the checkpoint")
+}
+
 func TestPipesAreRefusedWithCheckpoints(t *testing.T) {
 	t.Parallel()
 	for _, args := range [][]string{

@@ -1,6 +1,7 @@
 package crashtest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -71,4 +72,23 @@ func TestStartingOverReplacesTheOutputOnce(t *testing.T) {
 	if jobs[0] == jobs[1] || jobs[1] != jobs[2] {
 		t.Errorf("the jobs are %v, want a new one for the second run alone", jobs)
 	}
+}
+
+// The output of the first version is gone as soon as the second starts, so its checkpoint must be too.
+func TestStartingOverDiscardsTheCheckpointAtOnce(t *testing.T) {
+	store, out, w := checkpoint.Memory(), new(book), workload{epochs: 30, size: 1, flat: true}
+	check(t, start(t, w.graph(out), alone(store, 2)).Wait(bounded(t)))
+
+	g, config := timely.NewGraph(), alone(store, 2)
+	_, quiet := timely.NewInput[int](g, "quiet")
+	timely.Collect(quiet)
+	config.Checkpoints.StartOver, config.Checkpoints.Every = true, -1
+	c := start(t, g, config)
+	c.Epoch() // which waits for the store
+	c.Close()
+	if _, err := checkpoint.Describe(bounded(t), store); !errors.Is(err, checkpoint.ErrNone) {
+		t.Fatalf("the store gave %v, want no checkpoint", err)
+	}
+	check(t, start(t, w.graph(out), alone(store, 2)).Wait(bounded(t)))
+	wantText(t, out.String(), w.want())
 }

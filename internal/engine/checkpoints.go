@@ -20,10 +20,11 @@ func (j *Job) checkpointed() bool { return j.config.Checkpoints.Store != nil }
 
 // agreed describes what all processes must agree on.
 func agreed(c api.Checkpoints) string {
+	kept := "checkpoints"
 	if c.Store == nil {
-		return "no checkpoints"
+		kept = "no checkpoints"
 	}
-	return fmt.Sprintf("checkpoints of version %q with parameters %q", c.Version, c.Parameters)
+	return fmt.Sprintf("%s, version %q and parameters %q", kept, c.Version, c.Parameters)
 }
 
 // choose returns the checkpoint to resume from, which is saved or none.

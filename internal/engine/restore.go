@@ -48,33 +48,26 @@ func (p *attempt) open() error {
 	if saved, err = choose(settings, graph, saved); err != nil {
 		return err
 	} else if found && saved == nil {
-		p.keeper.log.StartOver()
+		if err := p.keeper.log.StartOver(p.ctx); err != nil {
+			return fmt.Errorf("discarding the checkpoint: %w", err)
+		}
 	}
 	attempt := p.keeper.log.Attempt()
 	p.keeper.stale = saved == nil || saved.Version != settings.Version
 	for to := 1; to < p.layout.Processes; to++ {
-		p.tell(to, beginTag, encode(beginning{attempt, saved == nil}))
+		p.tell(to, beginTag, encode(attempt))
 	}
 	return p.resume(attempt, saved)
 }
 
-// beginning is what process 0 has made of the store.
-type beginning struct {
-	Attempt snapshot.Attempt
-	Afresh  bool
-}
-
 // begin is open for the other processes.
-func (p *attempt) begin(b beginning) {
+func (p *attempt) begin(attempt snapshot.Attempt) {
 	p.background(func() error {
-		saved, err := snapshot.Join(p.ctx, p.job.config.Checkpoints.Store, b.Attempt)
+		saved, err := snapshot.Join(p.ctx, p.job.config.Checkpoints.Store, attempt)
 		if err != nil {
 			return fmt.Errorf("opening the checkpoint store: %w", err)
 		}
-		if b.Afresh {
-			saved = nil
-		}
-		return p.resume(b.Attempt, saved)
+		return p.resume(attempt, saved)
 	})
 }
 

@@ -91,9 +91,13 @@ func newLog(store Store, c *chain) *Log {
 // Attempt returns what the other processes need to join and write, and sinks to fence by.
 func (l *Log) Attempt() Attempt { return l.chain.attempt }
 
-// StartOver makes this attempt the first of another job. The store stays the old job's
-// until the next commit.
-func (l *Log) StartOver() { l.chain.attempt.Job = l.chain.attempt.ID }
+// StartOver discards the checkpoint and makes this attempt the first of another job, durably:
+// destinations are about to discard the old job's output, so it must never be resumed.
+func (l *Log) StartOver(ctx context.Context) error {
+	l.Drop(func(Key) bool { return true })
+	l.chain.attempt.Job, l.chain.stamp, l.swept = l.chain.attempt.ID, stamp{}, 0
+	return l.publish(ctx)
+}
 
 // Drop leaves the parts that match out of the next commit, unless its receipts write
 // them anew. Use it for stages that are gone, and before a commit of full state.

@@ -140,6 +140,7 @@ var formats = []struct {
 	{name: "r", text: "\"from\" \"to\"\n\"1\" 5 6\n\"2\" 6 7\n", want: "5>6:1|6>7:1"},
 	{name: "gephi", text: "Source,Target,Type,Id,Label,Weight\n1,2,Undirected,0,,2.0\n", want: "1>2:2|undirected"},
 	{name: "gephi mixed", text: "Source,Target,Type\n1,2,Undirected\n3,4,Directed\n", want: "1>2:1|2>1:1|3>4:1"},
+	{name: "konect bipartite", text: "% bip unweighted\n1 1\n", want: "g:1: a bipartite KONECT file"},
 	{name: "konect", text: "% sym positive\n% 1 2 2\n1 2\t3 1100\n", want: "1>2:3|undirected"},
 	{name: "matrix market", text: banner + "real symmetric\n%\n3 3 1\n2 1 1e1\n", want: "1|2|2>1:10|3|undirected"},
 	{name: "dimacs", text: "c it's \"x\np sp 3 2\nc y\na 1 2 5\na 2 1 6\n", want: "1|1>2:5|2|2>1:6|3"},

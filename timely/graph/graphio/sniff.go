@@ -2,6 +2,7 @@ package graphio
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ func (t *table) sniffEdges(h *head, opts Options) error {
 	}
 	if err := refuseOtherFormats(h); err != nil {
 		return h.errorAt(h.offset, err)
+	}
+	if h.bannerWords(1)[0] == "bip" {
+		return h.errorAt(0, errBipartite)
 	}
 	t.undirected = t.undirected || h.bannerWords(1)[0] == "sym"
 	if t.delim = cmp.Or(opts.Delimiter, h.delim); t.delim == 0 {
@@ -43,6 +47,9 @@ func (t *table) sniffEdges(h *head, opts Options) error {
 	t.survey(rows)
 	return nil
 }
+
+var errBipartite = errors.New("a bipartite KONECT file numbers both sides from 1: give them different ids, " +
+	`or remove "% bip" to make equal numbers one vertex`)
 
 // refuseOtherFormats names formats whose lines would pass for edges between names.
 func refuseOtherFormats(h *head) error {
