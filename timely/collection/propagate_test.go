@@ -93,7 +93,7 @@ func TestMendingEqualsSequentialAnswer(t *testing.T) {
 	}
 	for _, s := range timelytest.Schedules(schedules) {
 		r, step := rand.New(rand.NewPCG(s.Seed, 12)), int(s.Seed%2)
-		n, edges := 8+r.IntN(30), bag{}
+		n, edges, symmetric := 8+r.IntN(30), bag{}, r.IntN(2) == 0
 		var epochs, wants [][]change
 		seeded := func(k int) bool { return k == 0 || k == 5 }
 		for e := range 14 {
@@ -110,9 +110,19 @@ func TestMendingEqualsSequentialAnswer(t *testing.T) {
 			for _, c := range epoch {
 				edges.add(c.Key, c.Value, c.Weight)
 			}
-			epochs, wants = append(epochs, epoch), append(wants, leastReaching(edges, seeded, step).changes())
+			ways := edges
+			if symmetric {
+				ways = edges.plus(edges.flatMap(func(from, to int, emit func(k, v int)) { emit(to, from) }), 1)
+			}
+			epochs, wants = append(epochs, epoch), append(wants, leastReaching(ways, seeded, step).changes())
 		}
-		for e, got := range timelytest.Contents(t, s, func(c ints) ints { return propagateFrom(c, seeded, step) }, epochs...) {
+		engine := func(c ints) ints {
+			if symmetric { // so that one index serves both ends
+				c = collection.Symmetric(c)
+			}
+			return propagateFrom(c, seeded, step)
+		}
+		for e, got := range timelytest.Contents(t, s, engine, epochs...) {
 			if !slices.Equal(got, wants[e]) {
 				t.Fatalf("%v, epoch %d:\ngot  %v\nwant %v", s, e, got, wants[e])
 			}

@@ -103,7 +103,6 @@ func (p *propagator[K, V, E]) edgesChanged(w *workspace[K, E], n *notices[K, V, 
 				n.trials.add(trial[K, V, E]{other, p.step(won.Value, e.value), flipped})
 			case e.weight < 0 && far && p.Equal(won.From, other) && !p.backward.holds(w.hashes[i], w.ids[i], e.value):
 				n.cuts.add(note[K]{k, other, cut})
-				return
 			}
 		}
 	})
