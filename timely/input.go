@@ -3,6 +3,7 @@ package timely
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/gyre/gyre/exchange"
@@ -24,11 +25,11 @@ type Input[T any] struct {
 	name   string
 	codec  *exchange.Codec[T]
 	vertex atomic.Pointer[vertex.Vertex]
-	full   atomic.Bool
 
 	_       [64]byte
-	backlog backlog[T] // under desk.mu
-	closed  bool       // under desk.mu
+	backlog backlog[T]  // under desk.mu
+	closed  bool        // under desk.mu
+	full    atomic.Bool // both sides read it just before they lock, so the two cache lines cross together
 
 	// What its vertex has taken from the backlog outlasts an attempt.
 	_     [64]byte
@@ -222,11 +223,15 @@ func advance(hold scope.Hold, epoch uint64) {
 
 func (f *feeder[T]) take() {
 	in := f.input
+	_ = in.full.Load() // see the field
 	in.desk.mu.Lock()
 	f.backlog, in.backlog = in.backlog, f.backlog
 	f.open, f.closed = in.desk.epoch, in.closed
 	wasFull := in.full.Load() && in.full.Swap(false)
 	in.desk.mu.Unlock()
+	if len(f.records) > 0 {
+		runtime.KeepAlive(f.records[0]) // loaded along with the epochs, not after them
+	}
 	if wasFull {
 		in.desk.announce(f.vertex)
 	}

@@ -19,6 +19,8 @@ type Probe struct {
 	_       [64]byte
 	open    atomic.Uint64
 	_       [64]byte
+	passed  uint64 // the worker's copy: a caller that watches open takes its cache line
+	_       [64]byte
 }
 
 // NewProbe returns a probe on a stream.
@@ -56,7 +58,8 @@ func watch[T any](in Stream[T], name string, by exchange.Partition[T], open func
 
 // pass never moves the probe back, as an attempt that replays epochs would.
 func (p *Probe) pass(v *Vertex, open uint64) {
-	if open > p.open.Load() {
+	if open > p.passed {
+		p.passed = open
 		p.open.Store(open)
 		p.desk.announce(v)
 	}
