@@ -152,7 +152,7 @@ func propagate[K, V, E comparable](seeds Collection[K, V], edges Collection[K, E
 	if followEdges(forward); backward != nil && backward != forward {
 		followEdges(backward)
 	}
-	withdrawn, lossAlerts := withdrawLoop(cuts, locals)
+	withdrawn, lossAlerts := withdrawLoop(holdCuts(cuts), locals)
 	return of(withdrawn.Concat(spreadLoop(alerts.Concat(lossAlerts), locals)), all)
 }
 
@@ -191,11 +191,29 @@ func tryEdges[K, V, E comparable](trials timely.Stream[trial[K, V, E]], locals *
 	})
 }
 
+// holdCuts passes an epoch's cuts on once all the indexes are up to date, so that the two ends
+// of an edge agree on whether it exists.
+func holdCuts[K comparable](cuts timely.Stream[note[K]]) timely.Stream[note[K]] {
+	return timely.Unary(cuts, "hold cuts", exchange.Pipeline[note[K]](), func(v *timely.Vertex, out *timely.Output[note[K]]) timely.Recv[note[K]] {
+		v.Stateless()
+		var held []note[K]
+		v.OnNotify(func(timely.Time) error {
+			out.Forward(held)
+			held = emptied(held)
+			return nil
+		})
+		return func(t timely.Time, batch []note[K]) error {
+			held = append(held, batch...)
+			v.NotifyAt(t)
+			return nil
+		}
+	})
+}
+
 func withdrawLoop[K, V, E comparable](cuts timely.Stream[note[K]], locals *scope.Local[*propagator[K, V, E]]) (timely.Stream[Change[K, V]], timely.Stream[alert]) {
 	l := loop.New(cuts.Scope(), "withdraw").Limit(progress.MaxIteration)
 	notes, pleas, stage := loop.NewFeedback[note[K]](l), loop.NewFeedback[plea[K, V, E]](l), scope.NewStage(l.Scope(), "withdraw")
-	cutsIn := scope.AddInput(stage, loop.Enter(l, cuts), exchange.Pipeline[note[K]]())
-	notesIn := scope.AddInput(stage, notes.Stream(), exchange.ByLeading[note[K], K]())
+	notesIn := scope.AddInput(stage, loop.Enter(l, cuts).Concat(notes.Stream()), exchange.ByLeading[note[K], K]())
 	pleasIn := scope.AddInput(stage, pleas.Stream(), exchange.ByLeading[plea[K, V, E], K]())
 	notesOut, pleasOut := scope.AddOutput[note[K]](stage), scope.AddOutput[plea[K, V, E]](stage)
 	changes, alerts := scope.AddOutput[Change[K, V]](stage), scope.AddOutput[alert](stage)
@@ -207,17 +225,8 @@ func withdrawLoop[K, V, E comparable](cuts timely.Stream[note[K]], locals *scope
 			propagator: locals.Get(v), alerts: alerts.Open(v),
 			notes: newOutbox(notesOut.Open(v)), pleas: newOutbox(pleasOut.Open(v)), changes: newOutbox(changes.Open(v)),
 		}
-		w.severed.open(v)
-		cutsIn.OnRecv(v, func(t timely.Time, batch []note[K]) error {
-			for _, n := range batch {
-				w.severed.push(n)
-			}
-			v.NotifyAt(t)
-			return nil
-		})
 		notesIn.OnRecv(v, w.takeNotes)
 		pleasIn.OnRecv(v, w.takePleas)
-		v.OnNotify(w.start)
 	})
 	return loop.Leave(l, changes.Stream()), loop.Leave(l, alerts.Stream())
 }

@@ -28,19 +28,6 @@ type withdrawer[K, V, E comparable] struct {
 	pleas   *outbox[plea[K, V, E]]
 	changes *outbox[Change[K, V]]
 	alerts  *timely.Output[alert]
-
-	// The indexes' cuts wait until all of those are up to date, so that the two ends of an
-	// edge agree on whether it exists.
-	severed queue[note[K]]
-	first   [runKeys]note[K]
-}
-
-// start is the vertex's OnNotify.
-func (w *withdrawer[K, V, E]) start(t timely.Time) error {
-	for w.severed.len > 0 {
-		_ = w.takeNotes(t, w.severed.take(w.first[:]))
-	}
-	return nil
 }
 
 func (w *withdrawer[K, V, E]) takePleas(_ timely.Time, batch []plea[K, V, E]) error {
