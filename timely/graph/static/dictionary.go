@@ -20,7 +20,7 @@ type dictionary[N graphio.ID] struct {
 }
 
 // add gives slots to ids, and passes each run of them to use.
-func (d *dictionary[N]) add(ids []N, use func(slots []uint32)) error {
+func (d *dictionary[N]) add(ids []N, use func(slots []uint32)) {
 	for run := range slices.Chunk(ids, runLength) {
 		had, slots := len(d.ids), exchange.NumberLeading(&d.table, run)
 		d.ids = d.table.Keys()
@@ -31,20 +31,16 @@ func (d *dictionary[N]) add(ids []N, use func(slots []uint32)) error {
 		}
 		use(slots)
 	}
-	return nil
 }
 
 // addEdges is add for the two ends of each edge.
-func (d *dictionary[N]) addEdges(edges []graphio.Edge[N], use func(ends []uint32)) error {
+func (d *dictionary[N]) addEdges(edges []graphio.Edge[N], use func(ends []uint32)) {
 	for run := range slices.Chunk(edges, runLength/2) {
 		for i, e := range run {
 			d.run[2*i], d.run[2*i+1] = e.From, e.To
 		}
-		if err := d.add(d.run[:2*len(run)], use); err != nil {
-			return err
-		}
+		d.add(d.run[:2*len(run)], use)
 	}
-	return nil
 }
 
 // doubled makes room for n more. Append would grow a long slice by only a quarter,

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely/graph/graphio"
 )
 
@@ -33,24 +34,25 @@ func (l *edgeList[N]) extend(n int) []uint64 {
 }
 
 // ends passes on the ends that stand for some ids.
-func (l *edgeList[N]) ends(ids []N, use func(ends []uint32)) error {
+func (l *edgeList[N]) ends(ids []N, use func(ends []uint32)) {
 	ends, plain := any(ids).([]uint32)
 	if !plain {
-		return l.add(ids, use)
+		l.add(ids, use)
+		return
 	}
 	l.largest = max(l.largest, slices.Max(ends))
 	use(ends)
-	return nil
 }
 
-func (l *edgeList[N]) addVertices(ids []N) error {
-	return l.ends(ids, func(ends []uint32) { l.declared = append(doubled(l.declared, len(ends)), ends...) })
+func (l *edgeList[N]) addVertices(ids []N) {
+	l.ends(ids, func(ends []uint32) { l.declared = append(doubled(l.declared, len(ends)), ends...) })
 }
 
-func (l *edgeList[N]) addEdges(edges []graphio.Edge[N]) error {
+func (l *edgeList[N]) addEdges(edges []graphio.Edge[N]) {
 	plain, ok := any(edges).([]graphio.Edge[uint32])
 	if !ok {
-		return l.dictionary.addEdges(edges, func(ends []uint32) { packEnds(l.extend(len(ends)/2), ends, 1) })
+		l.dictionary.addEdges(edges, func(ends []uint32) { packEnds(l.extend(len(ends)/2), ends, 1) })
+		return
 	}
 	for run := range slices.Chunk(plain, runLength) {
 		words, largest := l.extend(len(run)), l.largest
@@ -59,23 +61,19 @@ func (l *edgeList[N]) addEdges(edges []graphio.Edge[N]) error {
 		}
 		l.largest = largest
 	}
-	return nil
 }
 
-func (l *edgeList[N]) addWeighted(edges []graphio.WeightedEdge[N]) error {
+func (l *edgeList[N]) addWeighted(edges []graphio.WeightedEdge[N]) {
 	for run := range slices.Chunk(edges, runLength/2) {
 		words := l.extend(2 * len(run))
 		for i, e := range run {
 			if !(e.Weight >= 0) {
-				return fmt.Errorf("the edge from %v to %v has the weight %v, and needs one of 0 or more", e.From, e.To, e.Weight)
+				scope.Fail(fmt.Errorf("the edge from %v to %v has the weight %v, and needs one of 0 or more", e.From, e.To, e.Weight))
 			}
 			l.run[2*i], l.run[2*i+1], words[2*i+1] = e.From, e.To, math.Float64bits(e.Weight)
 		}
-		if err := l.ends(l.run[:len(words)], func(ends []uint32) { packEnds(words, ends, 2) }); err != nil {
-			return err
-		}
+		l.ends(l.run[:len(words)], func(ends []uint32) { packEnds(words, ends, 2) })
 	}
-	return nil
 }
 
 func pack(high, low uint32) uint64 { return uint64(high)<<32 | uint64(low) }

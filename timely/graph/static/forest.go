@@ -85,12 +85,12 @@ type forest[N graphio.ID] struct {
 	parents parents // by slot
 }
 
-func (f *forest[N]) addVertices(ids []N) error {
-	return f.add(ids, func([]uint32) { f.parents.grow(len(f.ids)) })
+func (f *forest[N]) addVertices(ids []N) {
+	f.add(ids, func([]uint32) { f.parents.grow(len(f.ids)) })
 }
 
-func (f *forest[N]) addEdges(edges []graphio.Edge[N]) error {
-	return f.dictionary.addEdges(edges, f.unite)
+func (f *forest[N]) addEdges(edges []graphio.Edge[N]) {
+	f.dictionary.addEdges(edges, f.unite)
 }
 
 func (f *forest[N]) unite(ends []uint32) {
@@ -104,14 +104,14 @@ func (f *forest[N]) unite(ends []uint32) {
 func (f *forest[N]) absorb(ids []N, parents []uint32) {
 	here := make([]uint32, 0, len(ids))
 	var ends []uint32
-	must(f.add(ids, func(slots []uint32) {
+	f.add(ids, func(slots []uint32) {
 		ends = ends[:0]
 		for _, slot := range slots {
 			here = append(here, slot)
 			ends = append(ends, slot, here[parents[len(here)-1]])
 		}
 		f.unite(ends)
-	}))
+	})
 }
 
 // A thicket holds the components of 32-bit ids. While those are few times the number
@@ -131,31 +131,30 @@ const (
 	maxWaiting = 1 << 23
 )
 
-func (t *thicket) addVertices(ids []uint32) error {
+func (t *thicket) addVertices(ids []uint32) {
 	for _, id := range ids {
 		t.waiting = append(doubled(t.waiting, 2), id, id)
 	}
-	return t.added(len(ids), slices.Max(ids))
+	t.added(len(ids), slices.Max(ids))
 }
 
-func (t *thicket) addEdges(edges []graphio.Edge[uint32]) error {
+func (t *thicket) addEdges(edges []graphio.Edge[uint32]) {
 	n, largest := len(t.waiting), t.largest
 	t.waiting = doubled(t.waiting, 2*len(edges))[:n+2*len(edges)]
 	ends := t.waiting[n:]
 	for i, e := range edges {
 		ends[2*i], ends[2*i+1], largest = e.From, e.To, max(largest, max(e.From, e.To))
 	}
-	return t.added(2*len(edges), largest)
+	t.added(2*len(edges), largest)
 }
 
-func (t *thicket) added(ends int, largest uint32) error {
+func (t *thicket) added(ends int, largest uint32) {
 	t.ends, t.largest = t.ends+uint64(ends), max(t.largest, largest)
 	if uint64(t.largest) < min(idsPerEnd*t.ends, MaxVertices) {
 		t.plant()
 	} else if len(t.waiting) > maxWaiting {
-		return t.spill()
+		t.spill()
 	}
-	return nil
 }
 
 // plant moves the waiting edges to the array.
@@ -174,10 +173,9 @@ func (t *thicket) plant() {
 }
 
 // spill moves the waiting edges to the dictionary.
-func (t *thicket) spill() error {
-	err := t.rest.add(t.waiting, t.rest.unite)
+func (t *thicket) spill() {
+	t.rest.add(t.waiting, t.rest.unite)
 	t.waiting = t.waiting[:0]
-	return err
 }
 
 // absorb adds another worker's array.

@@ -57,14 +57,14 @@ func rankIntegers(g *shard, l *edgeList[uint32], want layout) (own []uint32, toR
 // toSlots replaces ids that stood for themselves with slots.
 func toSlots(l *edgeList[uint32], stride int) {
 	declared := l.declared[:0]
-	must(l.add(l.declared, func(slots []uint32) { declared = append(declared, slots...) }))
+	l.add(l.declared, func(slots []uint32) { declared = append(declared, slots...) })
 	for _, chunk := range l.chunks {
 		for words := range slices.Chunk(chunk, runLength/2) {
 			ids := l.run[:0]
 			for i := 0; i < len(words); i += stride {
 				ids = append(ids, uint32(words[i]>>32), uint32(words[i]))
 			}
-			must(l.add(ids, func(ends []uint32) { packEnds(words, ends, stride) }))
+			l.add(ids, func(ends []uint32) { packEnds(words, ends, stride) })
 		}
 	}
 }
@@ -83,7 +83,7 @@ func rankBySorting[N graphio.ID](g *shard, l *edgeList[N], want layout) (own []N
 	mine, replies := new(dictionary[N]), make([][]uint32, g.size)
 	for w, ids := range asked {
 		replies[w] = make([]uint32, 0, len(ids))
-		must(mine.add(ids, func(slots []uint32) { replies[w] = append(replies[w], slots...) }))
+		mine.add(ids, func(slots []uint32) { replies[w] = append(replies[w], slots...) })
 	}
 	own = make([]N, len(mine.ids))
 	places := make([]uint32, len(own))

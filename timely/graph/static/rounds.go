@@ -14,8 +14,8 @@ import (
 // A program is one worker's part in an algorithm. It takes an epoch's records into
 // an S, and then runs in step with the other workers.
 type program[N graphio.ID, E, S, V any] struct {
-	addEdges    func(*S, []E) error
-	addVertices func(*S, []N) error
+	addEdges    func(*S, []E)
+	addVertices func(*S, []N)
 	run         func(*S, *team) answer[N, V]
 }
 
@@ -100,9 +100,15 @@ func iterate[N graphio.ID, E, S, V any](name string, edges timely.Stream[E], ver
 			}
 			return &runs[t].state
 		}
-		edgesIn.OnRecv(v, func(t scope.Time, batch []E) error { return p.addEdges(stateAt(t), batch) })
+		edgesIn.OnRecv(v, func(t scope.Time, batch []E) error {
+			p.addEdges(stateAt(t), batch)
+			return nil
+		})
 		if hasVertices {
-			verticesIn.OnRecv(v, func(t scope.Time, batch []N) error { return p.addVertices(stateAt(t), batch) })
+			verticesIn.OnRecv(v, func(t scope.Time, batch []N) error {
+				p.addVertices(stateAt(t), batch)
+				return nil
+			})
 		}
 		inboxes := scope.NewPerTime(v, func(t scope.Time, inbox *[]parcel) error {
 			entry := t.WithIteration(0)

@@ -5,7 +5,8 @@
 // Each function gives one pair a vertex, in no fixed order. Results, floats
 // included, are the same for any number of workers. A repeated edge counts once,
 // and a self-loop only adds its vertex except in [PageRank]. A graph may have up
-// to [MaxVertices] vertices, and 2^32-1 edge ends on each worker.
+// to [MaxVertices] vertices, and 2^32-1 edge ends on each worker. One worker may meet
+// 1.7 billion names or sparse ids, and in [WCC] worker 0 meets them all.
 //
 // An algorithm is a loop whose iterations are rounds of exchange among all workers.
 // Where a graph would need so many rounds that moving it costs less, as a long path

@@ -61,9 +61,9 @@ func (th *thicket) components(t *team) answer[uint32, uint32] {
 		sparse = 1
 	}
 	if t.sync(sparse) > 0 {
-		must(th.spill())
-		must(th.rest.addVertices(th.loners))
-		eachLink(th.direct, func(ends []uint32) { must(th.rest.add(ends, th.rest.unite)) })
+		th.spill()
+		th.rest.addVertices(th.loners)
+		eachLink(th.direct, func(ends []uint32) { th.rest.add(ends, th.rest.unite) })
 		return th.rest.components(t)
 	}
 
