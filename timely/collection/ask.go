@@ -48,7 +48,7 @@ func (s *spreader[K, V, E]) askAlongAdded() {
 			}
 		}
 	}
-	s.searches.Clear()
+	empty(&s.searches)
 }
 
 // answer offers what each request's edge carries, if its near end has a value.

@@ -47,7 +47,7 @@ func (b *bucket) vacancy() int { return int(min(b[0], 1) + min(b[1], 1) + min(b[
 func (d *directory) likely(hashes []uint64, ids []number) {
 	ids = ids[:len(hashes)]
 	for i, hash := range hashes {
-		slots := d[hash>>56]
+		slots := d[exchange.Group(hash)]
 		if len(slots) == 0 {
 			ids[i] = absent
 			continue
@@ -62,7 +62,7 @@ func (d *directory) likely(hashes []uint64, ids []number) {
 //go:noinline
 func (d *directory) warm(hashes []uint64) (sum uint32) {
 	for _, hash := range hashes {
-		if slots := d[hash>>56]; len(slots) > 0 {
+		if slots := d[exchange.Group(hash)]; len(slots) > 0 {
 			sum += slots[int(hash)&(len(slots)-1)]
 		}
 	}
@@ -71,7 +71,7 @@ func (d *directory) warm(hashes []uint64) (sum uint32) {
 
 // enter lists keys that are not there yet, under consecutive numbers.
 func (d *directory) enter(hashes []uint64, first number) {
-	slots := d[hashes[0]>>56]
+	slots := d[exchange.Group(hashes[0])]
 	for n, hash := range hashes {
 		i := int(hash) & (len(slots) - 4)
 		for slots[i+3] != 0 {
@@ -111,7 +111,7 @@ func (d *dictionary[K, P]) guess(hashes []uint64, ids []number) {
 	d.slots.warm(hashes)
 	d.slots.likely(hashes, ids)
 	for i, hash := range hashes {
-		if items, id := d.items[hash>>56], int(ids[i]); id < len(items) {
+		if items, id := d.items[exchange.Group(hash)], int(ids[i]); id < len(items) {
 			d.touched = items[id].Key
 		}
 	}
@@ -121,7 +121,7 @@ func (d *dictionary[K, P]) guess(hashes []uint64, ids []number) {
 func (d *dictionary[K, P]) locate(hashes []uint64, keys []K, ids []number) {
 	d.guess(hashes, ids)
 	for i, hash := range hashes {
-		if items, id := d.items[hash>>56], int(ids[i]); id >= len(items) || items[id].Key != keys[i] {
+		if items, id := d.items[exchange.Group(hash)], int(ids[i]); id >= len(items) || items[id].Key != keys[i] {
 			ids[i], _ = d.find(hash, keys[i])
 		}
 	}
@@ -130,7 +130,7 @@ func (d *dictionary[K, P]) locate(hashes []uint64, keys []K, ids []number) {
 // internAll turns guesses into numbers, giving some to the keys that are new.
 func (d *dictionary[K, P]) internAll(hashes []uint64, keys []K, ids []number) {
 	for i, hash := range hashes {
-		if items, id := d.items[hash>>56], int(ids[i]); id >= len(items) || items[id].Key != keys[i] {
+		if items, id := d.items[exchange.Group(hash)], int(ids[i]); id >= len(items) || items[id].Key != keys[i] {
 			ids[i] = d.intern(hash, keys[i])
 		}
 	}
@@ -138,7 +138,7 @@ func (d *dictionary[K, P]) internAll(hashes []uint64, keys []K, ids []number) {
 
 // find returns a key's number, or absent and the slot where it would go.
 func (d *dictionary[K, P]) find(hash uint64, k K) (id number, slot int) {
-	slots, items := d.slots[hash>>56], d.items[hash>>56]
+	slots, items := d.slots[exchange.Group(hash)], d.items[exchange.Group(hash)]
 	if len(slots) == 0 {
 		return absent, 0
 	}

@@ -79,7 +79,7 @@ func (p *propagator[K, V, E]) considerAll(offers []offer[K, V], changes *timely.
 		p.guess(hashes[:len(run)], ids[:])
 		for i := range run {
 			o := &run[i]
-			if items, id := p.items[hashes[i]>>56], int(ids[i]); id < len(items) && items[id].Key == o.To {
+			if items, id := p.items[exchange.Group(hashes[i])], int(ids[i]); id < len(items) && items[id].Key == o.To {
 				if won := &items[id].Payload; won.live() && (o.Value == won.Value || p.order(o.Value, won.Value) >= 0) {
 					continue
 				}

@@ -23,6 +23,8 @@ type propagator[K, V, E comparable] struct {
 	seedsRead reading[V]
 	edgesRead reading[E]
 
+	mending[K]
+
 	// What the first phase leaves for the second.
 	lost    queue[K]
 	added   queue[timely.Pair[K, E]] // edges, as their far end sees them, that may improve it

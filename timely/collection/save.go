@@ -35,7 +35,7 @@ type logged[K, V any] struct {
 func (t *table[K, V, O]) note(w *workspace[K, V], results *batch[O]) {
 	for i := 0; t.journals != nil && i < len(w.keys); i++ {
 		hash := w.hashes[i]
-		j := &t.journals[hash>>56]
+		j := &t.journals[exchange.Group(hash)]
 		if !w.settled || !j.Note(len(w.of(i)), t.in.of(exchange.Group(hash)).size()/4) {
 			*j = journal[K, V, O]{}
 			continue

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/gyre/gyre/exchange"
 	"github.com/gyre/gyre/scope"
 	"github.com/gyre/gyre/timely"
 	"github.com/gyre/gyre/timely/collection/internal/arena"
@@ -47,6 +48,14 @@ func emptied[T any](s []T) []T {
 	}
 	clear(s)
 	return s[:0]
+}
+
+// empty is emptied for a table.
+func empty[K comparable, V any](t *exchange.Table[K, V]) {
+	if t.Len() > fewChanges {
+		*t = exchange.Table[K, V]{}
+	}
+	t.Clear()
 }
 
 // runs yields the bounds of each run of n keys.

@@ -37,6 +37,7 @@ func (s *spreader[K, V, E]) round(t timely.Time) error {
 	s.takePiled(s.changes)
 	lost := s.lost.len > 0
 	if t.Iteration() == 0 {
+		empty(&s.unanswered)
 		s.askForLost()
 		s.askAlongAdded()
 		s.wave = 0

@@ -70,12 +70,12 @@ func (m *storage[V]) warmCells(hashes []uint64, ids []number) {
 	var sum uint32
 	ids = ids[:len(hashes)]
 	for i, hash := range hashes {
-		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && h.live > 0 && id < len(h.segments) {
+		if h, id := m.groups[exchange.Group(hash)], int(ids[i]); h != nil && h.live > 0 && id < len(h.segments) {
 			sum += h.segments[id].at
 		}
 	}
 	for i, hash := range hashes {
-		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && h.live > 0 && id < len(h.segments) {
+		if h, id := m.groups[exchange.Group(hash)], int(ids[i]); h != nil && h.live > 0 && id < len(h.segments) {
 			s := h.segments[id]
 			if end := int(s.at + s.size&^loose); end < len(h.cells) {
 				sum += h.cells[s.at].Mark + h.cells[end].Mark
@@ -89,7 +89,7 @@ func (m *storage[V]) warmCells(hashes []uint64, ids []number) {
 func (m *storage[V]) warmStarts(hashes []uint64, ids []number) {
 	var sum uint32
 	for i, hash := range hashes {
-		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && id < len(h.starts) {
+		if h, id := m.groups[exchange.Group(hash)], int(ids[i]); h != nil && id < len(h.starts) {
 			sum += h.starts[id]
 		}
 	}
@@ -101,7 +101,7 @@ func (m *storage[V]) warm(hashes []uint64, ids []number) {
 	m.warmStarts(hashes, ids)
 	m.warmCells(hashes, ids)
 	for i, hash := range hashes {
-		if h, id := m.groups[hash>>56], int(ids[i]); h != nil && id+1 < len(h.starts) {
+		if h, id := m.groups[exchange.Group(hash)], int(ids[i]); h != nil && id+1 < len(h.starts) {
 			if from, to := h.starts[id], h.starts[id+1]; from < to {
 				if m.touchedValue = h.values[from]; from+1 < to {
 					m.touchedValue = h.values[to-1]

@@ -49,14 +49,9 @@ type totaller[K, O comparable] struct {
 
 	// What this epoch has added so far, for keys that change in later iterations too.
 	shifts exchange.Table[K, int64]
-	epoch  uint64
 }
 
 func (r *totaller[K, O]) process(t timely.Time, w *workspace[K, Unit]) {
-	if t.Epoch != r.epoch {
-		r.epoch = t.Epoch
-		r.shifts.Clear()
-	}
 	var now uint32
 	if t.Depth() > 0 {
 		now = uint32(t.Iteration())
@@ -116,6 +111,8 @@ func (r *totaller[K, O]) shift(t timely.Time, k K, change int64, next uint32) in
 	before := *shift
 	if *shift = plus(before, change); *shift != 0 && next != never {
 		r.intake.add(t.WithIteration(int(next)), Change[K, Unit]{Key: k})
+	} else {
+		r.shifts.Delete(k)
 	}
 	return before
 }

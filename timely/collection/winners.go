@@ -30,7 +30,7 @@ type winners[K, V comparable] struct {
 
 // at returns the winner of a key that has this number, or nil. It is valid until the next change.
 func (w *winners[K, V]) at(hash uint64, id number) *winner[K, V] {
-	if items := w.items[hash>>56]; int(id) < len(items) && items[id].Payload.live() {
+	if items := w.items[exchange.Group(hash)]; int(id) < len(items) && items[id].Payload.live() {
 		return &items[id].Payload
 	}
 	return nil

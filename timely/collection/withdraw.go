@@ -23,7 +23,6 @@ const (
 // withdrawer is the vertex of a propagation's first phase.
 type withdrawer[K, V, E comparable] struct {
 	*propagator[K, V, E]
-	mending[K]
 	notes   *outbox[note[K]]
 	pleas   *outbox[plea[K, V, E]]
 	changes *outbox[Change[K, V]]
@@ -42,7 +41,7 @@ func (w *withdrawer[K, V, E]) takeNotes(t timely.Time, batch []note[K]) error {
 	for from, to := range runs(len(batch)) {
 		w.withdraw(batch[from:to])
 	}
-	if w.lost.len > before {
+	if w.lost.len > before || w.unanswered.Len() > fewChanges { // which the second phase frees
 		w.alerts.Send(alert{})
 	}
 	w.notes.flush()
