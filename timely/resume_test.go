@@ -260,6 +260,7 @@ func TestManyEpochsEndWhileACheckpointIsTaken(t *testing.T) {
 	for seed := range uint64(40) {
 		g, config := timely.NewGraph(), onRequest(checkpoint.Memory(), 3)
 		config.Simulation, config.QueueBytes, config.Checkpoints.Every = worker.NewSimulation(seed), 1, 0
+		config.BatchBytes = int(seed % 2) // the default, or so little that one message overdraws
 		in, stream := timely.NewInput[int](g, "in")
 		result := timely.Collect(stream)
 		c := start(t, g, config)

@@ -75,7 +75,8 @@ func (s *sender) push(t progress.Time, records shape.Slice) {
 	if s.host.Repeating {
 		return
 	}
-	if (s.spent > 0 || s.shipped >= breathBytes) && !s.ends.Back && s.host.started() {
+	// The engine's own stages stop by themselves when starved, since a cut may be waiting for them.
+	if (s.spent > 0 || s.shipped >= breathBytes) && !s.ends.Back && !s.ends.From.Internal && s.host.started() {
 		s.breathe()
 	}
 	switch s.rule.Kind {
