@@ -44,7 +44,7 @@ type files struct {
 	started bool
 	scanned time.Time
 
-	caughtUp bool // it has once read all that there was
+	caughtUp bool // it has once read all that there was, or is not the first attempt
 
 	current int // in list: those before it have had their turn in this epoch
 	spent   int

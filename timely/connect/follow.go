@@ -37,8 +37,9 @@ func (s *files) follow(paths []string) error {
 			return f != nil && f.info != nil && err == nil && os.SameFile(f.info, info) && (f.text != nil || f.unchanged(info))
 		}
 		f := byPath[path]
-		if f != nil && f.text == nil && err == nil && !f.unchanged(info) && s.reopen(f, path) == nil {
-			f.close() // it was only touched or added to
+		if f != nil && f.text == nil && err == nil && os.SameFile(f.info, info) && !f.unchanged(info) && s.reopen(f, path) == nil {
+			f.Ended = false // it was only touched or added to
+			s.signal(f, window.Opened)
 		}
 		if !same(f) {
 			if i := slices.IndexFunc(s.list, same); i >= 0 {

@@ -1,6 +1,7 @@
 package connect_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -38,4 +39,25 @@ func TestAMistypedKeyIsNoticedInASlowPipe(t *testing.T) {
 	must(t, w.Close())
 	_, err = p.next()
 	expectError(t, err, `there is no key "Text" among "id", "txet"`)
+}
+
+func TestAFollowerJudgesKeysOnlyAtItsFirstStart(t *testing.T) {
+	path := save(t, "log", `{"id":0}`+"\n")
+	g := timely.NewGraph()
+	notes := connect.Read[note](g, path, connect.ReadOptions{Follow: true, EpochEvery: quickly})
+	marks := make(chan note, 8)
+	connect.ToChannel(timely.Filter(notes, func(n note) bool { return n.ID != 1 }), marks)
+	c, err := timely.Start(deadline(t), g, timely.Config{Workers: 1})
+	must(t, err)
+	defer c.Close()
+	for id := 2; id < 5; id++ {
+		if _, open := <-marks; !open {
+			t.Fatal(c.Wait(deadline(t)))
+		}
+		must(t, c.Rescale(deadline(t), timely.Shape{Workers: id}))
+		appendTo(t, path, strings.Repeat(`{"id":1}`+"\n", 40_000)+fmt.Sprintf(`{"id":%d}`+"\n", id))
+	}
+	if last := <-marks; last.ID != 4 {
+		t.Fatal(last, c.Wait(deadline(t)))
+	}
 }

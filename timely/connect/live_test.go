@@ -1,8 +1,6 @@
 package connect_test
 
 import (
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -112,16 +110,15 @@ func TestFollowingTellsANewCompressedFileFromARenamedOne(t *testing.T) {
 		if path != "" {
 			must(t, os.Rename(path, hidden))
 		}
-		var packed bytes.Buffer
-		w := gzip.NewWriter(&packed)
-		_, err := w.Write([]byte(line))
-		must(t, errors.Join(err, w.Close(), os.WriteFile(hidden, packed.Bytes(), 0o600)))
+		must(t, os.WriteFile(hidden, []byte(gzipped(t, line)), 0o600))
 		path = filepath.Join(dir, line[:1]+".gz")
 		must(t, os.Rename(hidden, path))
 		p.expect(line)
 		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)))
 		time.Sleep(4 * quickly) // in which it must not be read again
 	}
+	appendTo(t, path, gzipped(t, "\nadded\n"))
+	p.expect("added")
 }
 
 func TestAQuietFileFallsIdleAndWakes(t *testing.T) {

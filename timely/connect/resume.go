@@ -60,7 +60,7 @@ func (s *files) Load(part int, chunk []byte) error {
 	if err != nil || len(saved) != 1 || uint(part) >= parts {
 		return errors.Join(errors.New("the positions in the checkpoint are not a file reader's"), err)
 	}
-	s.created[part], s.saved = saved[0].Created, saved[0].At
+	s.created[part], s.saved, s.caughtUp = saved[0].Created, saved[0].At, true
 	for _, p := range saved[0].Files {
 		if err := p.rematch(s.reading); err != nil {
 			return &textfile.Error{File: p.Path, Err: err}
