@@ -363,7 +363,7 @@ func checkProgram(t *testing.T, s timelytest.Schedule, p program, epochs [][]cha
 func TestRandomProgramsEqualSequentialAnswers(t *testing.T) {
 	records, programs := 0, 200
 	if testing.Short() {
-		programs = 40
+		programs = 20
 	}
 	for _, s := range timelytest.Schedules(programs) {
 		r := rand.New(rand.NewPCG(s.Seed, 0))

@@ -31,6 +31,9 @@ func countsByRound(rounds int) func(ints) ints {
 func TestCountAndDistinctInALoopEqualSequentialAnswers(t *testing.T) {
 	const rounds = 5
 	for seed, keys := range []int{2, 30, 8000} {
+		if testing.Short() && keys > 100 {
+			continue
+		}
 		r := rand.New(rand.NewPCG(uint64(seed), 5))
 		var epochs [][]change
 		var wants [][]change
@@ -72,6 +75,9 @@ func TestCountAndDistinctInALoopEqualSequentialAnswers(t *testing.T) {
 
 // In each round one more copy of a record enters.
 func TestOnlyAChangingResultCountsAsRunaway(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds with the race detector")
+	}
 	const rounds = 20_000
 	records := make([]change, rounds)
 	for v := range records {
