@@ -6,36 +6,24 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gyre/gyre/internal/timetest"
 	"github.com/gyre/gyre/progress"
 )
 
-// plain is a time as an epoch followed by its counters.
-type plain []int
-
-func (p plain) time() progress.Time { return progress.At(uint64(p[0]), p[1:]...) }
-
-func (p plain) lessEqual(q plain) bool { return p[0] <= q[0] && slices.Compare(p[1:], q[1:]) <= 0 }
-
-func randomPlain(r *rand.Rand, depth, span int) plain {
-	p := make(plain, 1+depth)
-	for i := range p {
-		p[i] = r.IntN(span)
-	}
-	return p
-}
+type plain = timetest.Plain
 
 func TestTimeOrdersAgreeWithSlices(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 20_000 {
 		depth := r.IntN(progress.MaxDepth + 1)
-		a, b, joined := randomPlain(r, depth, 3), randomPlain(r, depth, 3), plain{}
+		a, b, joined := timetest.Random(r, depth, 3), timetest.Random(r, depth, 3), plain{}
 		for i := range a {
 			a[i], b[i] = a[i]*(progress.MaxIteration/2), b[i]*(progress.MaxIteration/2)
 			joined = append(joined, max(a[i], b[i]))
 		}
-		x, y := a.time(), b.time()
-		if x.LessEqual(y) != a.lessEqual(b) || x.Compare(y) != slices.Compare(a, b) || x.Depth() != depth ||
-			x.Join(y) != joined.time() || x.ProductLessEqual(y) != slices.Equal(joined, b) || depth > 0 && x.Iteration() != a[depth] {
+		x, y := a.Time(), b.Time()
+		if x.LessEqual(y) != a.LessEqual(b) || x.Compare(y) != slices.Compare(a, b) || x.Depth() != depth ||
+			x.Join(y) != joined.Time() || x.ProductLessEqual(y) != slices.Equal(joined, b) || depth > 0 && x.Iteration() != a[depth] {
 			t.Fatalf("%v and %v", x, y)
 		}
 	}
@@ -62,7 +50,7 @@ func TestTimeMapAgreesWithAMap(t *testing.T) {
 		var m progress.TimeMap[int]
 		want, span := map[progress.Time]int{}, 3+2*int(seed)
 		for step := 1; step < 1500; step++ {
-			at := randomPlain(r, 1, span).time()
+			at := timetest.Random(r, 1, span).Time()
 			sorted := slices.SortedFunc(maps.Keys(want), progress.Time.Compare)
 			agrees := func(call string, got progress.Time, value *int, wanted func(progress.Time) bool) {
 				i := slices.IndexFunc(sorted, wanted)

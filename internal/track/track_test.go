@@ -6,30 +6,18 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gyre/gyre/internal/timetest"
 	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
 
-// plain is a time as an epoch followed by its counters.
-type plain []int
-
-func (p plain) time() progress.Time { return progress.At(uint64(p[0]), p[1:]...) }
-
-func (p plain) lessEqual(q plain) bool { return p[0] <= q[0] && slices.Compare(p[1:], q[1:]) <= 0 }
-
-func randomPlain(r *rand.Rand, depth, span int) plain {
-	p := make(plain, 1+depth)
-	for i := range p {
-		p[i] = r.IntN(span)
-	}
-	return p
-}
+type plain = timetest.Plain
 
 // antichain returns the least of some times, in order.
 func antichain(times []plain) (f track.Frontier) {
 	for _, t := range times {
-		if !slices.ContainsFunc(times, func(u plain) bool { return u.lessEqual(t) && !slices.Equal(u, t) }) {
-			f = append(f, t.time())
+		if !slices.ContainsFunc(times, func(u plain) bool { return u.LessEqual(t) && !slices.Equal(u, t) }) {
+			f = append(f, t.Time())
 		}
 	}
 	slices.SortFunc(f, progress.Time.Compare)
@@ -41,19 +29,19 @@ func TestFirstCompleteAgreesWithAScan(t *testing.T) {
 	for range 5000 {
 		var m progress.TimeMap[plain]
 		span := 2 + r.IntN(12)
-		least := []plain{randomPlain(r, 1, span), randomPlain(r, 1, span), {0, r.IntN(span)}}[r.IntN(4):]
+		least := []plain{timetest.Random(r, 1, span), timetest.Random(r, 1, span), {0, r.IntN(span)}}[r.IntN(4):]
 		var want plain
 		for range r.IntN(20) {
-			p := randomPlain(r, 1, span)
-			value, _ := m.Put(p.time())
+			p := timetest.Random(r, 1, span)
+			value, _ := m.Put(p.Time())
 			*value = p
-			open := slices.ContainsFunc(least, func(q plain) bool { return q.lessEqual(p) })
+			open := slices.ContainsFunc(least, func(q plain) bool { return q.LessEqual(p) })
 			if !open && (want == nil || slices.Compare(p, want) < 0) {
 				want = p
 			}
 		}
 		got, value := track.FirstComplete(&m, antichain(least))
-		if (value == nil) != (want == nil) || want != nil && (got != want.time() || !slices.Equal(*value, want)) {
+		if (value == nil) != (want == nil) || want != nil && (got != want.Time() || !slices.Equal(*value, want)) {
 			t.Fatalf("under %v it gave %v, want %v", least, got, want)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gyre/gyre/internal/timetest"
 	"github.com/gyre/gyre/internal/track"
 	"github.com/gyre/gyre/progress"
 )
@@ -80,7 +81,7 @@ func (m *model) arrivals(work []outstanding) [][]plain {
 		}
 	}
 	arrive = func(stage int, t plain) {
-		if !slices.ContainsFunc(reached[stage], func(u plain) bool { return u.lessEqual(t) }) {
+		if !slices.ContainsFunc(reached[stage], func(u plain) bool { return u.LessEqual(t) }) {
 			reached[stage] = append(reached[stage], t)
 			leave(stage, t)
 		}
@@ -103,7 +104,7 @@ func TestTrackerAgreesWithASearchOfAllPaths(t *testing.T) {
 		tracker, before := track.NewTracker(m.stages), make([]track.Frontier, len(m.stages))
 		var work []outstanding
 		update := func(at track.Location, time plain, delta int64) {
-			tracker.Update(track.Pointstamp{Location: at, Time: time.time()}, delta)
+			tracker.Update(track.Pointstamp{Location: at, Time: time.Time()}, delta)
 			i := slices.IndexFunc(work, func(w outstanding) bool { return w.at == at && slices.Equal(w.time, time) })
 			if i < 0 {
 				work = append(work, outstanding{at, time, delta})
@@ -119,7 +120,7 @@ func TestTrackerAgreesWithASearchOfAllPaths(t *testing.T) {
 			}
 			at := track.Location(r.IntN(2 * len(m.stages)))
 			for range additions * min(1, max(0, 30-step)) {
-				update(at, randomPlain(r, len(m.stages[at.Stage()].Loops), span), []int64{-1, 1, 2}[r.IntN(3)])
+				update(at, timetest.Random(r, len(m.stages[at.Stage()].Loops), span), []int64{-1, 1, 2}[r.IntN(3)])
 			}
 			for range min(len(work), r.IntN(3)) {
 				w := work[r.IntN(len(work))]
