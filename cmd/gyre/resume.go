@@ -118,9 +118,12 @@ func (s *session) noteInputs(paths []string) error {
 // so that a stale or half-copied one is refused.
 func (s *session) noteCopies(paths []string) error {
 	const end = 64 << 10
+	if len(s.launch.Hosts) == 0 {
+		return nil
+	}
 	for i, path := range paths {
 		info, err := os.Stat(path)
-		if len(s.launch.Hosts) == 0 || err != nil || !info.Mode().IsRegular() {
+		if err != nil || !info.Mode().IsRegular() {
 			continue // the reader reports a missing one
 		}
 		file, err := os.Open(path)

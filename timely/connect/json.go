@@ -54,8 +54,10 @@ func jsonLayout(text []byte, full bool, fields []field) (_ layout, names []strin
 			}
 		}
 	}
-	if lacking := lacked(text, fields, namesOf(fields, false)); full && names != nil && len(lacking) > 0 {
-		return layout{}, nil, &headError{start, noColumn("key", lacking[0], names)}
+	if full && names != nil {
+		if lacking := lacked(text, fields, namesOf(fields, false)); len(lacking) > 0 {
+			return layout{}, nil, &headError{start, noColumn("key", lacking[0], names)}
+		}
 	}
 	return layout{Syntax: jsonSyntax, Mark: evidence.Mark(), Order: evidence.Order()}, names, nil
 }
